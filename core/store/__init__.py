@@ -1,0 +1,1 @@
+"""The workspace: all SQL and all locks."""
