@@ -1,0 +1,1 @@
+"""Models: one module a family. Importing any of them imports no neural-network library; loading a model does."""

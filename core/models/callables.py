@@ -1,0 +1,82 @@
+"""Find a user's own function from `module:function` or `file.py:function`."""
+
+import functools
+import hashlib
+import importlib
+import importlib.util
+import inspect
+import re
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from core.errors import ModelError
+
+_IMPORT_PATH = re.compile(r"(.+\.py|[^\W\d][\w.]*):[^\W\d][\w.]*")
+
+
+def is_import_path(text: str) -> bool:
+    return _IMPORT_PATH.fullmatch(text) is not None
+
+
+def load_callable(text: str) -> Callable[..., Any]:
+    """Import and return the function, class or callable object that `text` names. This runs the module's code."""
+    if not is_import_path(text):
+        raise ModelError(f"{text!r} does not name a function. Write it as module:function or file.py:function.")
+    source, _, attribute = text.rpartition(":")
+    if source.endswith(".py") and not Path(source).expanduser().is_file():
+        raise ModelError(f"{source} does not exist. Give the file's path from the current folder.")
+    try:
+        module = _import_file(Path(source).expanduser()) if source.endswith(".py") else importlib.import_module(source)
+    except Exception as error:
+        raise ModelError(
+            f"Importing {source} raised {type(error).__name__}: {error}. Check that it imports in this Python "
+            "environment; a file that is not installed is given as file.py:function."
+        ) from error
+    try:
+        found = functools.reduce(getattr, attribute.split("."), module)
+    except AttributeError as error:
+        raise ModelError(f"{source} has no {attribute!r}. Give the name of a function that it defines.") from error
+    if not callable(found):
+        raise ModelError(f"{text} is of type {type(found).__name__} and cannot be called. Name a function.")
+    return found
+
+
+def _import_file(path: Path) -> ModuleType:
+    path = path.resolve()
+    name = f"_taxonlens_user_{hashlib.sha256(bytes(path)).hexdigest()[:12]}"
+    spec = importlib.util.spec_from_file_location(name, path)
+    assert spec is not None and spec.loader is not None
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    # As when the file is run as a script, it may import the files beside it.
+    if str(path.parent) not in sys.path:
+        sys.path.append(str(path.parent))
+    spec.loader.exec_module(module)
+    return module
+
+
+def _definition(function: Callable[..., Any]) -> Any:
+    while isinstance(function, functools.partial):
+        function = function.func
+    return function if hasattr(function, "__qualname__") else type(function)
+
+
+def import_path(function: Callable[..., Any]) -> str:
+    """`module:name` of a function, or of a callable object's class."""
+    definition = _definition(function)
+    return f"{definition.__module__}:{definition.__qualname__}"
+
+
+def source_sha256(function: Callable[..., Any]) -> str | None:
+    """What stands for a callable's weights: its `weights_sha256` attribute, else a hash of the code that defines it."""
+    if declared := getattr(function, "weights_sha256", None):
+        return str(declared)
+    definition = _definition(function)
+    try:
+        file = Path(inspect.getfile(definition))
+        code = file.read_bytes() if file.is_file() else inspect.getsource(definition).encode()
+    except (TypeError, OSError):
+        return None
+    return hashlib.sha256(code).hexdigest()
