@@ -1,0 +1,203 @@
+"""The compiled loops: one for matching and one for average precision. `matching` and `precision` wrap them."""
+
+import numpy as np
+from numba import njit
+
+from core.boxes import Array
+from core.scoring.terms import AREA_RANGES, IOU_THRESHOLDS, RECALL_STEPS
+
+_STEPS = len(IOU_THRESHOLDS)
+_EVERY_STEP = (1 << _STEPS) - 1
+# Positions in terms.OUTCOMES and terms.FALSE_ALARM_CAUSES.
+_FOUND, _FALSE_ALARM, _IGNORED, _BEYOND_CAP = range(4)
+_DUPLICATE, _POOR_FIT, _PART, _SEVERAL, _BACKGROUND = range(5)
+TOUCHING_IOU = 0.1
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _outside(area: float) -> int:
+    """Bit a is set where `area` lies outside area range a."""
+    bits = 0
+    for a in range(len(AREA_RANGES)):
+        if area < AREA_RANGES[a, 0] or area > AREA_RANGES[a, 1]:
+            bits |= 1 << a
+    return bits
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _coco_rule(
+    box: int, outside: int, count: int, near: Array, overlap: Array, ignored: Array, crowd: Array, taken: Array,
+    found_by: Array,
+) -> tuple[int, int, int]:  # fmt: skip
+    """Match one box at every area range and IoU threshold among its `count` candidates.
+
+    Returns the hit mask, the skip mask, and the specimen hit at IoU 0.5.
+    """
+    hit, skip, first = 0, 0, -1
+    for a in range(len(AREA_RANGES)):
+        for t in range(_STEPS):
+            bit = 1 << (a * _STEPS + t)
+            best, spare, reachable = -1, -1, False
+            for c in range(count):
+                g = near[c]
+                if overlap[c] < IOU_THRESHOLDS[t]:
+                    continue
+                reachable = True
+                if taken[g] & bit and not crowd[g]:
+                    continue
+                if ignored[g] >> a & 1:
+                    if spare < 0 or overlap[c] >= overlap[spare]:
+                        spare = c
+                elif best < 0 or overlap[c] >= overlap[best]:
+                    best = c
+            if not reachable:
+                break
+            if best >= 0:
+                hit |= bit
+                taken[near[best]] |= bit
+                if a == 0:
+                    found_by[near[best], t] = box
+                    first = near[best] if t == 0 else first
+            elif spare >= 0:
+                skip |= bit
+                taken[near[spare]] |= bit
+        if outside >> a & 1:
+            skip |= (_EVERY_STEP << (a * _STEPS)) & ~hit
+    return hit, skip, first
+
+
+@njit(cache=True, nogil=True)
+def match_images(
+    starts: Array, xywh: Array, category: Array, score: Array,
+    truth_starts: Array, truth_xywh: Array, truth_category: Array, truth_area: Array, crowd: Array,
+    cap: int, by_class: bool, boxes: Array, specimens: Array,
+) -> None:  # fmt: skip
+    """Fill the records `boxes` and `specimens`. Rows starts[i]:starts[i + 1] belong to image i."""
+    n = len(crowd)
+    ignored = np.array([15 if crowd[g] else _outside(truth_area[g]) for g in range(n)], np.int64)
+    taken, class_taken = np.zeros(n, np.int64), np.zeros(n, np.int64)
+    found_by, class_found_by = np.full((n, _STEPS), -1, np.int32), np.full((n, _STEPS), -1, np.int32)
+    near, overlap = np.empty(n, np.int64), np.empty(n)
+    seen = np.zeros(category.max() + 2 if len(category) else 1, np.int32)
+
+    for image in range(len(starts) - 1):
+        begin, end = starts[image], starts[image + 1]
+        seen[:] = 0
+        order = np.argsort(-score[begin:end], kind="mergesort")
+        for rank in range(end - begin):
+            d = begin + order[rank]
+            box = boxes[d]
+            x, y, w, h = xywh[0, d], xywh[1, d], xywh[2, d], xywh[3, d]
+            count, covered, nearest, free = 0, 0, -1, -1
+            best_iou, free_iou, crowd_iou, inside = 0.0, 0.0, 0.0, 0.0
+            for g in range(truth_starts[image], truth_starts[image + 1]):
+                gx, gy, gw, gh = truth_xywh[0, g], truth_xywh[1, g], truth_xywh[2, g], truth_xywh[3, g]
+                across, down = min(x + w, gx + gw) - max(x, gx), min(y + h, gy + gh) - max(y, gy)
+                if min(across, down) <= 0:
+                    continue
+                shared = across * down
+                if shared == 0:
+                    continue
+                iou = shared / (w * h + gw * gh - shared)
+                share = shared / (w * h)
+                if crowd[g]:
+                    crowd_iou = max(crowd_iou, iou)
+                else:
+                    specimens[g].best_iou = max(specimens[g].best_iou, iou)
+                    covered += shared >= 0.5 * gw * gh
+                    inside = max(inside, share)
+                    if iou > best_iou:
+                        best_iou, nearest = iou, g
+                    if iou > free_iou and specimens[g].identified_by < 0:
+                        free_iou, free = iou, g
+                near[count], overlap[count] = g, share if crowd[g] else iou
+                count += overlap[count] >= 0.5
+
+            # The identification rule: no cap, and a crowd region is judged by plain IoU.
+            if free_iou >= 0.5:
+                specimens[free].identified_by = d
+            box.identified = free if free_iou >= 0.5 else -2 if crowd_iou >= 0.5 else -1
+
+            box.rank, box.outcome, box.cause = rank, _BEYOND_CAP, -1
+            outside, first = _outside(w * h), -1
+            if rank < cap:
+                box.hit, box.skip, first = _coco_rule(d, outside, count, near, overlap, ignored, crowd, taken, found_by)
+                box.outcome = _FOUND if first >= 0 else _IGNORED if box.skip & 1 else _FALSE_ALARM
+            box.specimen_id = first if first >= 0 else nearest
+            if box.outcome == _FALSE_ALARM:
+                if best_iou >= 0.5:
+                    box.cause = _DUPLICATE
+                elif covered >= 2:
+                    box.cause = _SEVERAL
+                elif inside >= 0.8:
+                    box.cause = _PART
+                else:
+                    box.cause = _POOR_FIT if max(best_iou, crowd_iou) >= TOUCHING_IOU else _BACKGROUND
+
+            box.class_rank = seen[category[d] + 1]
+            seen[category[d] + 1] += 1
+            if by_class and box.class_rank < cap:
+                same = 0
+                for c in range(count):
+                    near[same], overlap[same] = near[c], overlap[c]
+                    same += truth_category[near[c]] == category[d]
+                box.class_hit, box.class_skip, _ = _coco_rule(
+                    d, outside, same, near, overlap, ignored, crowd, class_taken, class_found_by
+                )
+
+    for g in range(n):
+        specimens[g].class_found_by = class_found_by[g, 0]
+        for t in range(_STEPS):
+            specimens[g].found_by[t] = found_by[g, t]
+
+
+@njit(cache=True, nogil=True)
+def accumulate(
+    starts: Array, image: Array, hit: Array, skip: Array, shift: int, weights: Array, wanted: Array
+) -> tuple[Array, Array]:
+    """AP and recall, each (groups, IoU thresholds, weightings), of boxes ranked within their group.
+
+    `weights` is (images, weightings) and `wanted` the weighted number of specimens, (groups, weightings).
+    Interpolated precision peaks only at hits, so the boxes between them cost one addition a weighting.
+    """
+    groups, draws = wanted.shape
+    ap, recall = np.full((groups, _STEPS, draws), np.nan), np.full((groups, _STEPS, draws), np.nan)
+    total = np.empty(draws, np.int32)
+    found, skipped = np.empty((_STEPS, draws), np.int32), np.empty((_STEPS, draws), np.int32)
+    level = np.empty((_STEPS, draws), np.int32)
+    peak = np.empty((_STEPS, len(RECALL_STEPS), draws))
+    for group in range(groups):
+        if wanted[group].max() == 0:
+            continue
+        total[:], found[:], skipped[:], level[:], peak[:] = 0, 0, 0, 0, 0
+        for d in range(starts[group], starts[group + 1]):
+            hits, skips = hit[d] >> shift & _EVERY_STEP, skip[d] >> shift & _EVERY_STEP
+            if skips == _EVERY_STEP:
+                continue
+            i = image[d]
+            for s in range(draws):
+                total[s] += weights[i, s]
+            if hits | skips == 0:
+                continue
+            for t in range(_STEPS):
+                if skips >> t & 1:
+                    for s in range(draws):
+                        skipped[t, s] += weights[i, s]
+                elif hits >> t & 1:
+                    for s in range(draws):
+                        found[t, s] += weights[i, s]
+                        reached, r = found[t, s] / max(wanted[group, s], 1), level[t, s]
+                        while r + 1 < len(RECALL_STEPS) and RECALL_STEPS[r + 1] <= reached:
+                            r += 1
+                        level[t, s] = r
+                        peak[t, r, s] = max(peak[t, r, s], found[t, s] / max(total[s] - skipped[t, s], 1))
+        for t in range(_STEPS):
+            for s in range(draws):
+                if wanted[group, s] > 0:
+                    running, area = 0.0, 0.0
+                    for r in range(level[t, s], -1, -1):
+                        running = max(running, peak[t, r, s])
+                        area += running
+                    ap[group, t, s] = area / len(RECALL_STEPS)
+                    recall[group, t, s] = found[t, s] / wanted[group, s]
+    return ap, recall

@@ -1,0 +1,112 @@
+"""COCO's average precision and recall, from stored outcomes."""
+
+import warnings
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from core.boxes import Array
+from core.scoring.matching import Matches, member
+from core.scoring.terms import AREA_RANGES, IOU_THRESHOLDS
+
+_STEPS = len(IOU_THRESHOLDS)
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """Boxes by group (a category, or one group for all) and by descending score, with the specimens to be found."""
+
+    starts: Array
+    image: Array
+    rank: Array
+    hit: Array
+    skip: Array
+    truth_image: Array
+    truth_group: Array
+    truth_area: Array
+
+    @property
+    def groups(self) -> int:
+        return len(self.starts) - 1
+
+
+def rank_boxes(matches: Matches, images: Array, *, by_class: bool, categories: Array | None = None) -> Ranking:
+    """The ranking on `images`. With `categories`, other specimens, and the boxes that found them, are set aside."""
+    boxes, specimens = matches.detections, matches.specimens
+    prefix = "class_" if by_class else ""
+    on_images = member(specimens["image_id"].to_numpy(), images)
+    truth_category = specimens["category_id"].to_numpy()
+    wanted = on_images if categories is None else on_images & member(truth_category, categories)
+    rank = boxes[f"{prefix}rank"].to_numpy()
+    rows = np.flatnonzero(member(boxes["image_id"].to_numpy(), images) & (rank < matches.cap))
+
+    if by_class:
+        truth_group = truth_category[wanted]
+        category = boxes["category_id"].to_numpy()
+        rows = rows[member(category[rows], np.unique(truth_group))]
+        groups = int(truth_group.max(initial=0)) + 1
+        rows = rows[np.argsort(category[rows].astype(np.min_scalar_type(groups)), kind="stable")]
+        starts = np.searchsorted(category[rows], np.arange(groups + 1))
+    else:
+        truth_group = np.zeros(wanted.sum(), np.int32)
+        starts = np.array([0, len(rows)])
+
+    hit, skip = boxes[f"{prefix}hit"].to_numpy()[rows], boxes[f"{prefix}skip"].to_numpy()[rows]
+    if not by_class and (others := matches.found_by[on_images & ~wanted]).size:
+        ids = boxes.index.to_numpy()[rows]
+        for step, found_by in enumerate(others.T):
+            positions = np.searchsorted(ids, found_by[found_by >= 0])
+            hit[positions] &= ~(1 << step)
+            skip[positions] |= 1 << step
+    image = boxes["image_id"].to_numpy(np.int32)[rows]
+    truth_image, truth_area = (specimens[name].to_numpy()[wanted] for name in ("image_id", "area"))
+    return Ranking(starts, image, rank[rows], hit, skip, truth_image, truth_group, truth_area)
+
+
+def precision_and_recall(ranking: Ranking, *, area: int = 0, weights: Array | None = None) -> tuple[Array, Array]:
+    """AP and recall, each (groups, IoU thresholds, weightings); NaN for a group with no specimen.
+
+    `weights` has a row for each image id and says how often each weighting draws it. By default there is one, of ones.
+    """
+    from core.scoring import kernels
+
+    if weights is None:
+        weights = np.ones((max(ranking.image.max(initial=0), ranking.truth_image.max(initial=0)) + 1, 1), np.int16)
+    counted = (ranking.truth_area >= AREA_RANGES[area, 0]) & (ranking.truth_area <= AREA_RANGES[area, 1])
+    group, image = ranking.truth_group[counted], ranking.truth_image[counted]
+    held = sparse.coo_array((np.ones(len(group), np.int64), (group, image)), shape=(ranking.groups, len(weights)))
+    wanted = np.ascontiguousarray(held.tocsr() @ weights, np.int64)
+    return kernels.accumulate(ranking.starts, ranking.image, ranking.hit, ranking.skip, area * _STEPS, weights, wanted)
+
+
+def mean_of_defined(values: Array, axis: int | tuple[int, ...] | None = None) -> Array:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", RuntimeWarning)
+        return np.asarray(np.nanmean(values, axis=axis))
+
+
+def headline(ap: Array, recall: Array) -> dict[str, Array]:
+    """ap, ap50, ap75, ar and the recall at IoU 0.5, averaged over groups: one value a weighting."""
+    parts = {"ap": ap, "ap50": ap[:, :1], "ap75": ap[:, 5:6], "ar": recall, "max_recall": recall[:, :1]}
+    return {name: mean_of_defined(values, axis=(0, 1)) for name, values in parts.items()}
+
+
+def summary(ranking: Ranking) -> dict[str, float]:
+    """The headline figures of the data as it is."""
+    return {name: float(values[0]) for name, values in headline(*precision_and_recall(ranking)).items()}
+
+
+def coco_suite(ranking: Ranking) -> dict[str, float]:
+    """The 12 COCO figures and the recall at IoU 0.5. `ar` is at the cap; what is undefined is NaN."""
+    figures = summary(ranking)
+    for area, size in enumerate(("small", "medium", "large"), start=1):
+        ap, recall = precision_and_recall(ranking, area=area)
+        figures[f"ap_{size}"], figures[f"ar_{size}"] = float(mean_of_defined(ap)), float(mean_of_defined(recall))
+    wanted = np.bincount(ranking.truth_group, minlength=ranking.groups)
+    for cap in (1, 10):
+        rows = np.flatnonzero(ranking.rank < cap)
+        hits = np.bitwise_count(ranking.hit[rows] & (1 << _STEPS) - 1)
+        found = np.bincount(np.searchsorted(ranking.starts, rows, side="right") - 1, hits, ranking.groups)
+        figures[f"ar{cap}"] = float(mean_of_defined(found[wanted > 0] / wanted[wanted > 0])) / _STEPS
+    return figures

@@ -1,0 +1,62 @@
+"""Seeded bootstrap intervals. A resample is a reweighting of images or clips, or of whole groups of them."""
+
+import warnings
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from core.boxes import Array
+
+RESAMPLES = 1000
+# Below either, intervals cover less often than they claim, and the figure is flagged.
+FEW_UNITS, FEW_SPECIMENS = 30, 100
+
+
+def units_of(groups: pd.Series) -> Array:
+    """The resampling unit of each item, numbered from 0: its group, or itself where it has none."""
+    codes = pd.factorize(groups)[0]
+    alone = codes < 0
+    codes[alone] = codes.max(initial=-1) + 1 + np.arange(alone.sum())
+    return np.asarray(codes)
+
+
+def draw_weights(units: Array, *, resamples: int = RESAMPLES, seed: int = 0) -> Array:
+    """How often each item is drawn, (items, 1 + resamples). Column 0 is the data as it is: all ones."""
+    count = int(units.max(initial=-1)) + 1
+    rng = np.random.default_rng(seed)
+    drawn = np.ones((1 + resamples, count), np.int16)
+    for row in drawn[1:] if count else ():
+        row[:] = np.bincount(rng.integers(count, size=count), minlength=count)
+    return np.ascontiguousarray(drawn.T[units])
+
+
+def ratio(numerator: Any, denominator: Any) -> Array:
+    """NaN where the denominator is 0."""
+    top, bottom = np.broadcast_arrays(np.asarray(numerator, np.float64), np.asarray(denominator, np.float64))
+    return np.divide(top, bottom, out=np.full(top.shape, np.nan), where=bottom != 0)
+
+
+def bounds(draws: Array) -> tuple[Array, Array]:
+    """The 95% percentile interval over the last axis, whose first entry is the data as it is."""
+    resampled = draws[..., 1:]
+    quantile = np.nanquantile if np.isnan(resampled).any() else np.quantile
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", RuntimeWarning)
+        low, high = quantile(resampled, [0.025, 0.975], axis=-1)
+    return low, high
+
+
+def with_bounds(figures: Mapping[str, Array]) -> dict[str, float]:
+    """name, name_low and name_high for each figure's draws."""
+    flat = {}
+    for name, draws in figures.items():
+        flat[name] = float(draws[0])
+        if len(draws) > 1:
+            flat[f"{name}_low"], flat[f"{name}_high"] = map(float, bounds(draws))
+    return flat
+
+
+def is_small(units: int, specimens: int) -> bool:
+    return units < FEW_UNITS or specimens < FEW_SPECIMENS

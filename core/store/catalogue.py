@@ -1,0 +1,149 @@
+"""The workspace folder as a catalogue: one immutable file a dataset, and one a finished run."""
+
+import json
+import os
+import re
+import threading
+import uuid
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, Literal, cast
+
+import duckdb
+import platformdirs
+
+from core.errors import InputError, NotFoundError, WorkspaceError
+from core.store import files
+from core.store.entries import Dataset, Entry, Run
+from core.store.journal import Journal
+
+Kind = Literal["dataset", "run"]
+_MAX_NAME = 120
+
+
+def _slug(name: str) -> str:
+    return re.sub(r"[^a-z0-9_]+", "-", name.lower()).strip("-")[:48] or "x"
+
+
+class Store:
+    """Safe to share between threads. Other processes may add and remove files at any time."""
+
+    def __init__(self, folder: Path | str | None = None) -> None:
+        chosen = folder or os.environ.get("TAXONLENS_HOME") or platformdirs.user_data_dir("taxonlens")
+        self.folder = Path(chosen).expanduser().resolve()
+        if self.folder.is_file():
+            raise WorkspaceError(f"{self.folder} is a file, and a workspace is a folder. Give --workspace a folder.")
+        self.reader = files.Reader()
+        self.journal = Journal(self.folder)
+        self._entries: dict[Path, Entry] = {}
+        self._damaged: dict[Path, str] = {}
+        self._lock = threading.Lock()
+
+    def datasets(self) -> list[Dataset]:
+        return cast(list[Dataset], self._scan("dataset"))
+
+    def runs(self, dataset: Dataset | None = None) -> list[Run]:
+        """Finished runs, oldest first."""
+        runs = cast(list[Run], self._scan("run"))
+        return [run for run in runs if dataset is None or run.meta.get("dataset_id") == dataset.id]
+
+    def dataset(self, name: str) -> Dataset:
+        return cast(Dataset, self._named("dataset", name))
+
+    def run(self, name: str) -> Run:
+        return cast(Run, self._named("run", name))
+
+    def damaged(self) -> dict[Path, str]:
+        """Files that cannot be opened, each with a message."""
+        self._scan("dataset")
+        self._scan("run")
+        return dict(self._damaged)
+
+    def check_free(self, kind: Kind, name: str) -> None:
+        """Raise unless `name` is fit for a new dataset or run."""
+        if not name.strip() or name != name.strip() or len(name) > _MAX_NAME or not name.isprintable():
+            raise InputError(
+                f"{name!r} cannot name a {kind}. Use 1 to {_MAX_NAME} printable characters, with no space at either end."
+            )
+        if any(entry.name == name for entry in self._scan(kind, name)):
+            raise InputError(
+                f"A {kind} named '{name}' already exists. Choose another name, or delete it with `taxonlens remove`."
+            )
+
+    def publish(self, kind: Kind, name: str, meta: Mapping[str, Any], tables: Mapping[str, Any]) -> Any:
+        """Write DataFrames or Arrow tables as a new dataset or run, which appears whole or not at all."""
+        self.check_free(kind, name)
+        entry_id = uuid.uuid4().hex[:12]
+        created = datetime.now(UTC).isoformat(timespec="microseconds")
+        meta = {**meta, "format_version": files.FORMAT_VERSION, "id": entry_id, "name": name, "created": created}
+        target = self.folder / f"{kind}s" / f"{_slug(name)}.{entry_id}.duckdb"
+        with files.draft(self.folder) as draft:
+            with files.writable(draft) as connection:
+                connection.execute("CREATE TABLE meta (key VARCHAR, value VARCHAR)")
+                connection.execute(
+                    "INSERT INTO meta SELECT unnest(?), unnest(?)", [list(meta), [json.dumps(v) for v in meta.values()]]
+                )
+                for table, rows in tables.items():
+                    connection.register("source", rows)
+                    connection.execute(f'CREATE TABLE "{table}" AS FROM source')
+            with files.locked(self.folder / "catalogue.lock"):
+                self.check_free(kind, name)
+                if "dataset_id" in meta and meta["dataset_id"] not in {d.id for d in self.datasets()}:
+                    raise NotFoundError(f"The dataset of '{name}' was removed meanwhile. Add it again, then retry.")
+                files.move_into_place(draft, target)
+        return self._named(kind, name)
+
+    def remove(self, entry: Dataset | Run) -> None:
+        """Delete a run, or a dataset with its runs. Photos and source files stay."""
+        with files.locked(self.folder / "catalogue.lock"):
+            for doomed in [*(self.runs(entry) if isinstance(entry, Dataset) else []), entry]:
+                self.reader.detach(doomed.path)
+                doomed.path.unlink(missing_ok=True)
+                for cached in (self.folder / "cache").glob(f"{doomed.id}.*"):
+                    cached.unlink(missing_ok=True)
+
+    def _named(self, kind: Kind, name: str) -> Entry:
+        for entry in self._scan(kind, name):
+            if entry.name == name:
+                return entry
+        for path, message in self._damaged.items():
+            if path.parent.name == f"{kind}s" and path.name.startswith(f"{_slug(name)}."):
+                raise WorkspaceError(message)
+        names = ", ".join(f"'{entry.name}'" for entry in self._scan(kind))
+        step = "`taxonlens dataset add`" if kind == "dataset" else "`taxonlens import` or `taxonlens run`"
+        raise NotFoundError(
+            f"No {kind} is named '{name}' in {self.folder}. "
+            + (f"Choose one of: {names}." if names else f"Make one with {step}, or choose another --workspace.")
+        )
+
+    def _scan(self, kind: Kind, name: str | None = None) -> list[Entry]:
+        """The entries of a kind; with `name`, only those whose file could bear it."""
+        folder = self.folder / f"{kind}s"
+        with self._lock:
+            present = set(folder.glob("*.duckdb"))
+            for gone in [p for p in (*self._entries, *self._damaged) if p.parent == folder and p not in present]:
+                self._entries.pop(gone, None)
+                self._damaged.pop(gone, None)
+                self.reader.detach(gone)
+            wanted = [path for path in present if name is None or path.name.startswith(f"{_slug(name)}.")]
+            for path in wanted:
+                if path not in self._entries:
+                    self._open(kind, path)
+            return sorted((self._entries[p] for p in wanted if p in self._entries), key=lambda e: e.meta["created"])
+
+    def _open(self, kind: Kind, path: Path) -> None:
+        try:
+            with self.reader.cursor() as cursor:
+                rows = cursor.execute(f"SELECT key, value FROM {self.reader.attach(path)}.meta").fetchall()
+            meta = {key: json.loads(value) for key, value in rows}
+            files.check_version(meta["format_version"], path)
+            self._entries[path] = (Dataset if kind == "dataset" else Run)(self, path, meta)
+            self._damaged.pop(path, None)
+        except (duckdb.Error, OSError, KeyError, TypeError, ValueError) as error:
+            self.reader.detach(path)
+            if "newer version of DuckDB" in str(error):
+                raise files.NewerFormatError(
+                    f"{path} was written by a newer Taxonlens and DuckDB. Upgrade Taxonlens to open this workspace."
+                ) from error
+            self._damaged[path] = Entry.damage_message(path, error)

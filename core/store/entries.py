@@ -1,0 +1,146 @@
+"""A stored dataset and a stored run."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import duckdb
+
+from core.errors import NotFoundError, WorkspaceError
+from core.store import files
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from core.store.catalogue import Store
+    from core.tables import Truth
+
+
+class Entry:
+    """One immutable file. Two entries are equal when they are the same file, so results can be cached by entry."""
+
+    def __init__(self, store: "Store", path: Path, meta: dict[str, Any]) -> None:
+        self.store = store
+        self.path = path
+        self.meta = meta
+        self.id: str = meta["id"]
+        self.name: str = meta["name"]
+
+    def __hash__(self) -> int:
+        return hash(self.path)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Entry) and self.path == other.path
+
+    @staticmethod
+    def damage_message(path: Path, error: Exception) -> str:
+        return (
+            f"{path} cannot be read ({files.first_line(error)}). "
+            "Restore it from a backup, or delete that file and make it again."
+        )
+
+    @property
+    def edits(self) -> dict[str, Any]:
+        """The latest value of each field that was set after the file was written."""
+        return self.store.journal.edits(self.id)
+
+    def query(self, sql: str, params: Sequence[Any] = ()) -> "pd.DataFrame":
+        """Run SQL that names its tables as {run}.table and {dataset}.table."""
+        with self.execute(sql, params) as result:
+            return result.df()
+
+    def arrays(self, sql: str, params: Sequence[Any] = ()) -> dict[str, Any]:
+        """As `query`, but one NumPy array a column."""
+        with self.execute(sql, params) as result:
+            return dict(result.fetchnumpy())
+
+    @contextmanager
+    def execute(self, sql: str, params: Sequence[Any] = ()) -> Iterator[duckdb.DuckDBPyConnection]:
+        reader = self.store.reader
+        try:
+            sql = sql.replace("{run}", reader.attach(self.path))
+            if "{dataset}" in sql:
+                sql = sql.replace("{dataset}", reader.attach(self._dataset_path))
+            with reader.cursor() as cursor:
+                yield cursor.execute(sql, params)
+        except (duckdb.IOException, duckdb.SerializationException) as error:
+            raise WorkspaceError(self.damage_message(self.path, error)) from error
+
+    @property
+    def _dataset_path(self) -> Path:
+        return self.path
+
+
+class Dataset(Entry):
+    _relocated: "tuple[Any, Truth] | None" = None
+
+    @property
+    def cap(self) -> int:
+        return int(self.meta["max_detections"])
+
+    @property
+    def truth(self) -> "Truth":
+        """The annotations, pointing at where the images are now."""
+        location = self.edits.get("images")
+        if location is None:
+            return self._stored
+        if self._relocated is None or self._relocated[0] is not location:
+            images = self._stored.images.assign(path=location["paths"])
+            self._relocated = location, replace(self._stored, images=images, image_root=self.store.folder / location["root"])
+        return self._relocated[1]
+
+    @cached_property
+    def _stored(self) -> "Truth":
+        from core.store.datasets import load_truth
+
+        return load_truth(self)
+
+    def image_path(self, image_id: int) -> Path | None:
+        """Where the image should be, whether or not it is there. Never a path outside the dataset's image folder."""
+        truth = self.truth
+        relative = Path(truth.images["path"].iat[image_id])
+        if truth.image_root is None or not relative.parts or relative.anchor or ".." in relative.parts:
+            return None
+        return truth.image_root / relative
+
+
+class Run(Entry):
+    @property
+    def kind(self) -> str:
+        """detector, classifier or audio."""
+        return str(self.meta["kind"])
+
+    @property
+    def names_taxa(self) -> bool:
+        return not self.meta.get("class_agnostic", False)
+
+    @property
+    def splits(self) -> list[str]:
+        return list(self.meta.get("splits", []))
+
+    @property
+    def provenance(self) -> dict[str, Any]:
+        return dict(self.meta.get("provenance", {}))
+
+    @property
+    def operating_conf(self) -> float:
+        """The saved confidence, else the model's published one, else 0.5."""
+        choices = (self.edits.get("operating_conf"), self.provenance.get("operating_conf"), 0.5)
+        return next(float(conf) for conf in choices if conf is not None)
+
+    @cached_property
+    def dataset(self) -> Dataset:
+        dataset = self.store.dataset(self.meta["dataset"])
+        if dataset.id != self.meta["dataset_id"]:
+            raise NotFoundError(
+                f"The run '{self.name}' was scored on an earlier dataset named '{dataset.name}'. "
+                "Restore that dataset's file, or remove the run and make it again."
+            )
+        return dataset
+
+    @property
+    def _dataset_path(self) -> Path:
+        return self.dataset.path

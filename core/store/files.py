@@ -1,0 +1,149 @@
+"""Reading and writing single DuckDB files safely. The store's other modules build on these."""
+
+import os
+import shutil
+import tempfile
+import threading
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import duckdb
+from filelock import FileLock, Timeout
+
+from core.errors import WorkspaceError
+
+FORMAT_VERSION = 1
+LOCK_SECONDS = 30
+# Pinned so that a newer DuckDB keeps writing files that DuckDB 2.0 opens.
+_STORAGE_VERSION = "v2.0.0"
+
+
+def connect() -> duckdb.DuckDBPyConnection:
+    """A new in-memory instance that never fetches an extension."""
+    connection = duckdb.connect(config={"autoinstall_known_extensions": False, "temp_directory": ""})
+    connection.execute("SET enable_progress_bar = false")
+    return connection
+
+
+def literal(text: str | Path) -> str:
+    """`text` as an SQL string, for statements that take no parameters."""
+    return "'" + str(text).replace("'", "''") + "'"
+
+
+def first_line(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0]
+
+
+def check_version(version: int, path: Path) -> None:
+    if version > FORMAT_VERSION:
+        raise NewerFormatError(
+            f"{path} has workspace format version {version}, and this Taxonlens reads up to version "
+            f"{FORMAT_VERSION}. Upgrade Taxonlens to open this workspace; nothing in it was changed."
+        )
+
+
+class NewerFormatError(WorkspaceError):
+    """A later release wrote the file."""
+
+
+class Reader:
+    """One in-memory instance with finished files attached read-only. Each call takes a cursor of its own."""
+
+    def __init__(self) -> None:
+        self._connection = connect()
+        self._aliases: dict[Path, str] = {}
+        self._lock = threading.Lock()
+        self._copies: tempfile.TemporaryDirectory[str] | None = None
+
+    def cursor(self) -> duckdb.DuckDBPyConnection:
+        return self._connection.cursor()
+
+    def attach(self, path: Path) -> str:
+        """The name under which `path` is attached."""
+        with self._lock:
+            if path not in self._aliases:
+                alias = f"f{uuid.uuid4().hex}"
+                with self.cursor() as cursor:
+                    try:
+                        cursor.execute(f"ATTACH {literal(path)} AS {alias} (READ_ONLY, TYPE duckdb)")
+                    except duckdb.Error as error:
+                        if not any(sign in str(error).lower() for sign in ("lock", "another process", "conflict")):
+                            raise
+                        # A notebook has it open for writing. Finished files never change, so a copy serves as well.
+                        self._copies = self._copies or tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
+                        copy = shutil.copyfile(path, Path(self._copies.name, f"{alias}.duckdb"))
+                        cursor.execute(f"ATTACH {literal(copy)} AS {alias} (READ_ONLY, TYPE duckdb)")
+                self._aliases[path] = alias
+            return self._aliases[path]
+
+    def detach(self, path: Path) -> None:
+        with self._lock, self.cursor() as cursor:
+            if alias := self._aliases.pop(path, None):
+                cursor.execute(f"DETACH {alias}")
+
+
+@contextmanager
+def writing(folder: Path) -> Iterator[None]:
+    """Turn a failed write below `folder` into our own error."""
+    try:
+        yield
+    except Timeout as error:
+        raise WorkspaceError(f"Another command has kept {folder} busy for {LOCK_SECONDS} s. Try again.") from error
+    except (OSError, duckdb.IOException, duckdb.FatalException, duckdb.TransactionException) as error:
+        raise WorkspaceError(
+            f"Could not write to {folder} ({first_line(error)}). Finished data is unharmed. "
+            "Check the free disk space and your permissions, then try again."
+        ) from error
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    with writing(path.parent), FileLock(path, timeout=LOCK_SECONDS):
+        yield
+
+
+@contextmanager
+def draft(workspace: Path) -> Iterator[Path]:
+    """A path at which to build a file before renaming it into place. What killed commands left is cleared first."""
+    scratch = workspace / "tmp"
+    with writing(workspace):
+        scratch.mkdir(parents=True, exist_ok=True)
+        for folder in scratch.glob("*.draft"):
+            with suppress(Timeout), FileLock(folder.with_suffix(".lock"), timeout=0):
+                _discard(folder)
+        folder = scratch / f"{uuid.uuid4().hex}.draft"
+        with FileLock(folder.with_suffix(".lock")):
+            try:
+                folder.mkdir()
+                yield folder / "draft.duckdb"
+            finally:
+                _discard(folder)
+
+
+def _discard(folder: Path) -> None:
+    shutil.rmtree(folder, ignore_errors=True)
+    with suppress(OSError):
+        folder.with_suffix(".lock").unlink()
+
+
+@contextmanager
+def writable(path: Path, *, small: bool = False) -> Iterator[duckdb.DuckDBPyConnection]:
+    """A connection whose tables go to `path`, which is whole and closed on exit."""
+    options = f"STORAGE_VERSION '{_STORAGE_VERSION}'" + (", BLOCK_SIZE 16384" if small else "")
+    with connect() as connection:
+        connection.execute(f"ATTACH {literal(path)} AS draft ({options}); USE draft; BEGIN")
+        yield connection
+        connection.execute("COMMIT; CHECKPOINT draft")
+
+
+def move_into_place(source: Path, target: Path) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    source.replace(target)
+    if os.name == "posix":
+        handle = os.open(target.parent, os.O_RDONLY)
+        try:
+            os.fsync(handle)
+        finally:
+            os.close(handle)

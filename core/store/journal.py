@@ -1,0 +1,134 @@
+"""reviews.duckdb, the one file that changes: verdicts and edits, appended with their author and time.
+
+An append is made to a copy, which then replaces the file. So a kill or a full disk leaves the old file whole, and a
+notebook that has the file open blocks nobody.
+"""
+
+import getpass
+import json
+import shutil
+import tempfile
+import threading
+import uuid
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import duckdb
+
+from core.errors import WorkspaceError
+from core.store import files
+
+VERDICT_FIELDS = ("image_id", "target", "x", "y", "w", "h", "verdict", "label", "note", "queue", "run_id")
+_STAMP = ("action", "time", "author")
+VERDICT_COLUMNS = (*_STAMP, "dataset_id", *VERDICT_FIELDS)
+_SCHEMA = f"""
+CREATE TABLE IF NOT EXISTS meta AS SELECT 'format_version' AS key, '{files.FORMAT_VERSION}' AS value;
+CREATE TABLE IF NOT EXISTS verdicts (
+    action VARCHAR, time VARCHAR, author VARCHAR, dataset_id VARCHAR, image_id INTEGER, target VARCHAR,
+    x DOUBLE, y DOUBLE, w DOUBLE, h DOUBLE, verdict VARCHAR, label VARCHAR, note VARCHAR, queue VARCHAR, run_id VARCHAR
+);
+CREATE TABLE IF NOT EXISTS undos (action VARCHAR, time VARCHAR, author VARCHAR, undone VARCHAR);
+CREATE TABLE IF NOT EXISTS edits (
+    action VARCHAR, time VARCHAR, author VARCHAR, subject VARCHAR, field VARCHAR, value VARCHAR
+);
+"""
+
+
+@dataclass(frozen=True)
+class _Snapshot:
+    signature: tuple[int, ...] = ()
+    verdicts: list[tuple[Any, ...]] = field(default_factory=list)
+    edits: dict[str, dict[str, Any]] = field(default_factory=dict)
+    damage: str | None = None
+
+
+class Journal:
+    def __init__(self, workspace: Path) -> None:
+        self.path = workspace / "reviews.duckdb"
+        self._snapshot = _Snapshot()
+        self._lock = threading.Lock()
+
+    @property
+    def damage(self) -> str | None:
+        """Why the file cannot be read, if it cannot. It then reads as empty and takes no appends."""
+        return self._read().damage
+
+    def edits(self, subject: str) -> dict[str, Any]:
+        return {name: value for name, value in self._read().edits.get(subject, {}).items() if value is not None}
+
+    def verdicts(self, dataset_id: str) -> list[tuple[Any, ...]]:
+        """Verdicts that were not undone, oldest first, as rows of VERDICT_COLUMNS."""
+        return [row for row in self._read().verdicts if row[len(_STAMP)] == dataset_id]
+
+    def edit(self, subject: str, values: Mapping[str, Any]) -> None:
+        """Set fields of a dataset or run. None clears a field."""
+        self._append("edits", [(subject, name, json.dumps(value)) for name, value in values.items()])
+
+    def add_verdicts(self, dataset_id: str, verdicts: Sequence[Mapping[str, Any]]) -> str:
+        """Append verdicts as one action, and return the action's id, by which they can be undone."""
+        return self._append("verdicts", [(dataset_id, *(v.get(name) for name in VERDICT_FIELDS)) for v in verdicts])
+
+    def undo(self, action: str) -> None:
+        self._append("undos", [(action,)])
+
+    def _append(self, table: str, rows: Sequence[tuple[Any, ...]]) -> str:
+        action = uuid.uuid4().hex
+        if not rows:
+            return action
+        with files.draft(self.path.parent) as draft, files.locked(self.path.with_suffix(".lock")):
+            if self.damage:
+                raise WorkspaceError(self.damage)
+            if self.path.exists():
+                shutil.copyfile(self.path, draft)
+            stamp = (action, datetime.now(UTC).isoformat(timespec="seconds"), _author())
+            with files.writable(draft, small=True) as connection:
+                connection.execute(_SCHEMA)
+                marks = ", ".join("?" * (len(stamp) + len(rows[0])))
+                connection.executemany(f"INSERT INTO {table} VALUES ({marks})", [stamp + row for row in rows])
+            files.move_into_place(draft, self.path)
+        return action
+
+    def _read(self) -> _Snapshot:
+        with self._lock:
+            try:
+                status = self.path.stat()
+            except FileNotFoundError:
+                return _Snapshot()
+            signature = (status.st_ino, status.st_mtime_ns, status.st_ctime_ns, status.st_size)
+            if signature != self._snapshot.signature:
+                try:
+                    self._snapshot = self._load(signature)
+                except (duckdb.Error, OSError, ValueError) as error:
+                    return _Snapshot(
+                        damage=f"{self.path} cannot be read ({files.first_line(error)}), so verdicts and saved "
+                        "settings are not shown. Restore it from a backup, or move it away to start afresh."
+                    )
+            return self._snapshot
+
+    def _load(self, signature: tuple[int, ...]) -> _Snapshot:
+        with self._private_copy() as connection:
+            ((version,),) = connection.execute("SELECT value FROM meta WHERE key = 'format_version'").fetchall()
+            files.check_version(int(version), self.path)
+            edits: dict[str, dict[str, Any]] = {}
+            for subject, name, value in connection.execute("SELECT subject, field, value FROM edits").fetchall():
+                edits.setdefault(subject, {})[name] = json.loads(value)
+            standing = "FROM verdicts WHERE action NOT IN (SELECT undone FROM undos) ORDER BY rowid"
+            return _Snapshot(signature, connection.execute(standing).fetchall(), edits)
+
+    @contextmanager
+    def _private_copy(self) -> Iterator[duckdb.DuckDBPyConnection]:
+        with tempfile.TemporaryDirectory() as folder, files.connect() as connection:
+            copy = shutil.copyfile(self.path, Path(folder, "reviews.duckdb"))
+            connection.execute(f"ATTACH {files.literal(copy)} AS reviews (READ_ONLY); USE reviews")
+            yield connection
+
+
+def _author() -> str:
+    try:
+        return getpass.getuser()
+    except (OSError, KeyError):
+        return "unknown"
