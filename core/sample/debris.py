@@ -25,16 +25,17 @@ def draw_debris(rng: np.random.Generator) -> Image.Image:
 
 
 def _chip(sprite: Sprite, colour: Floats, rng: np.random.Generator) -> None:
-    """Ragged layers of bark, each smaller and paler than the one beneath."""
+    """A ragged flake of bark, overlaid with splinters that run along its grain."""
     turn = np.linspace(0, 2 * np.pi, 22, endpoint=False)
-    breadth = rng.uniform(0.16, 0.34)
-    for size, gain in ((1.0, 0.6), (0.88, 0.9), (0.55, 1.15)):
-        x = 0.55 * size * np.cos(turn) * rng.uniform(0.7, 1.1, turn.size)
-        y = breadth * size * np.clip(1.4 * np.sin(turn), -1, 1) * rng.uniform(0.8, 1.1, turn.size)
-        sprite.flake(list(zip(x.tolist(), y.tolist(), strict=True)), colour * gain)
-    for start, y, run, gain in rng.random((26, 4)).tolist():
-        start, y = 0.5 * start - 0.36, (y - 0.5) * 1.4 * breadth
-        sprite.hair([(start, y), (start + 0.28 * run, y * 0.9)], colour * (0.45 + gain), pixels=2)
+    breadth = rng.uniform(0.14, 0.3)
+    x = 0.5 * np.cos(turn) * rng.uniform(0.7, 1.1, turn.size)
+    y = breadth * np.clip(1.4 * np.sin(turn), -1, 1) * rng.uniform(0.8, 1.1, turn.size)
+    sprite.flake(list(zip(x.tolist(), y.tolist(), strict=True)), colour * 0.6)
+    for middle, across, run, gain in rng.uniform(-1, 1, (34, 4)).tolist():
+        reach = 1 - 0.5 * across**2
+        ends = [(0.3 * middle + step * (0.2 + 0.1 * run)) * reach for step in (-1, 0, 1)]
+        splinter = [(end, 0.85 * breadth * across + rng.normal(0, 0.012)) for end in ends]
+        sprite.rod(splinter, [0.008, 0.026, 0.008], colour * (1.1 + 0.35 * gain))
 
 
 def _seed(sprite: Sprite, colour: Floats, rng: np.random.Generator) -> None:

@@ -87,9 +87,7 @@ def _tray(rng: np.random.Generator) -> Floats:
 
 def _emboss(height: Floats) -> Floats:
     """The slope of a relief towards the lamp at the upper left."""
-    down, right = np.gradient(height)
-    slope: Floats = down + right
-    return slope
+    return np.sum(np.gradient(height), axis=0)
 
 
 def _bark(rng: np.random.Generator) -> Floats:
