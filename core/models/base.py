@@ -9,6 +9,7 @@ from PIL import Image
 
 from core.boxes import Detections
 from core.errors import InputError
+from core.images import Size
 from core.models.callables import import_path
 
 FAST, REFERENCE = PATHS = ("fast", "reference")
@@ -82,7 +83,6 @@ class Network(ABC):
     names           class names, which `Detections.labels` index
     packages        distributions whose versions can change the boxes
     settings        whatever else decides the boxes, for the run's record
-    longest_input   set if the network shrinks a picture until its longer side is this long
     takes_tensors   whether `detect` also takes uint8 (3, height, width) tensors that are on its device
     """
 
@@ -90,12 +90,15 @@ class Network(ABC):
     weights_sha256: str | None = None
     device: str = "cpu"
     packages: tuple[str, ...] = ()
-    longest_input: int | None = None
     takes_tensors: bool = False
 
     def __init__(self) -> None:
         self.settings: dict[str, Any] = {}
         self.notes: list[str] = []
+
+    def longest_needed(self, size: Size) -> int | None:
+        """If the network shrinks a picture of this size anyway, the longer side that still gives it all it uses."""
+        return None
 
     @abstractmethod
     def detect(self, pictures: Sequence[Image.Image]) -> list[Detections]:

@@ -22,7 +22,7 @@ class Contrast(Network):
     def __init__(self, spec: DetectorSpec) -> None:
         super().__init__()
         self.names = ["specimen"]
-        self.longest_input = self._side = spec.imgsz or _WORKING_SIDE
+        self._side = spec.imgsz or _WORKING_SIDE
         self.settings["imgsz"] = self._side
 
     def detect(self, pictures: Sequence[Image.Image]) -> list[Detections]:

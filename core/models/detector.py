@@ -9,7 +9,7 @@ from PIL import Image
 
 from core.boxes import Detections
 from core.errors import ModelError
-from core.images import ImageError, Size, decode
+from core.images import ImageError, Size, decode, image_sizes
 from core.models import tiling
 from core.models.base import FAST, DetectorSpec, Network
 from core.models.reading import ahead, annotated_frame, decode_on_device, picture_size
@@ -64,9 +64,8 @@ class Detector:
             frame = annotated_frame(path, size)
             if fast and self.network.takes_tensors:
                 return decode_on_device(path, size, self.network.device), frame
-            return decode(
-                path, size, longest=self.network.longest_input if fast and not self.spec.tile else None
-            ), frame
+            longest = self.network.longest_needed(image_sizes(path)[0]) if fast and not self.spec.tile else None
+            return decode(path, size, longest=longest), frame
         except ImageError as error:
             return error
 
