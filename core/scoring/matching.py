@@ -9,6 +9,7 @@ from core.boxes import Array
 from core.scoring.terms import FALSE_ALARM_CAUSES, IOU_THRESHOLDS, OUTCOMES, STORED_MISS_CAUSES
 from core.tables import XYWH
 
+BOX_COLUMNS = ["image_id", "label_id", "category_id", *XYWH, "score"]
 _BOX = np.dtype(
     [(name, np.int64) for name in ("hit", "skip", "class_hit", "class_skip")]
     + [(name, np.int32) for name in ("rank", "class_rank", "specimen_id", "identified")]
@@ -40,10 +41,7 @@ class Matches:
 
 
 def match(specimens: pd.DataFrame, boxes: pd.DataFrame, *, cap: int, by_class: bool) -> Matches:
-    """Match `boxes` (image_id, category_id, x, y, w, h, score) to `specimens`, which are in order of image.
-
-    The index of `specimens` gives their ids. Other columns of `boxes` are carried along.
-    """
+    """Match `boxes` (BOX_COLUMNS) to `specimens`, which are in order of image and indexed by their ids."""
     from core.scoring import kernels
 
     image, truth_image = boxes["image_id"].to_numpy(np.int32), specimens["image_id"].to_numpy(np.int32)
@@ -72,7 +70,7 @@ def match(specimens: pd.DataFrame, boxes: pd.DataFrame, *, cap: int, by_class: b
     ranking = np.argsort(-score, kind="stable")
     source = by_image[ranking]
     box_rows = box_rows.take(ranking)
-    columns = {name: boxes[name].to_numpy()[source] for name in boxes}
+    columns = {name: boxes[name].to_numpy()[source] for name in BOX_COLUMNS}
     columns |= {name: box_rows[name].copy() for name in _BOX.names or ()}
     specimen_ids = np.append(specimens.index.to_numpy(np.int32), np.int32([-2, -1]))  # -1 and -2 map to themselves
     columns["specimen_id"] = specimen_ids[columns["specimen_id"]]
@@ -85,17 +83,19 @@ def match(specimens: pd.DataFrame, boxes: pd.DataFrame, *, cap: int, by_class: b
     detection_ids[ranking] = np.arange(len(boxes), dtype=np.int32)
     rows = specimen_rows[~crowd]
     found_by, identified_by = detection_ids[rows["found_by"]], detection_ids[rows["identified_by"]]
-    scores = np.append(columns["score"], np.nan)
+    scores, labels = np.append(columns["score"], np.nan), np.append(columns["label_id"], -1).astype(np.int32)
     beyond_cap = np.append(columns["rank"], 0)[identified_by] >= cap
     cause = np.select([found_by[:, 0] >= 0, beyond_cap, rows["best_iou"] >= kernels.TOUCHING_IOU], [-1, 1, 0], 2)
     scored = specimens.loc[~crowd, ["image_id", "category_id", "area"]].assign(
         detection_id=found_by[:, 0],
         score=scores[found_by[:, 0]],
-        predicted_id=np.append(columns["category_id"], -1).astype(np.int32)[found_by[:, 0]],
+        label_id=labels[found_by[:, 0]],
         best_iou=rows["best_iou"],
         miss_cause=pd.Categorical.from_codes(cause, STORED_MISS_CAUSES),
         class_score=scores[detection_ids[rows["class_found_by"]]],
         identified_by=identified_by,
+        identified_score=scores[identified_by],
+        identified_label=labels[identified_by],
     )
     return Matches(detections, scored, found_by, cap, source)
 

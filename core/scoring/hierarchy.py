@@ -1,0 +1,178 @@
+"""A hierarchical classifier's answers against the truth: accuracy by rank, reported depth and novelty."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Any, Self
+
+import numpy as np
+
+from core.boxes import Array
+from core.scoring import calibration
+from core.scoring.identification import weighted_sums
+from core.scoring.novelty import auroc, fpr_at_95
+from core.scoring.reference import reference_bands
+from core.scoring.uncertainty import ratio
+from core.tables import UNSEEN, ClassifierCard, Identifications, Truth
+from core.taxonomy import Lineage
+
+
+@dataclass(frozen=True)
+class Answers:
+    """One row a specimen. `prob`, `score` and `correct` have a column a rank.
+
+    The ideal depth is the number of leading ranks at which the classifier's label space holds the true lineage.
+    """
+
+    ranks: tuple[str, ...]
+    specimen_id: Array
+    image_id: Array
+    category_id: Array
+    crowd: Array
+    depth: Array
+    ideal_depth: Array
+    prob: Array
+    score: Array
+    correct: Array
+
+    @classmethod
+    def of(cls, truth: Truth, identifications: Identifications) -> Self:
+        card, records, ids = identifications.card, identifications.records, np.asarray(identifications.specimen_ids)
+        specimens = truth.specimens.iloc[ids]
+        category = specimens["category_id"].to_numpy(np.int32)
+        lineages = true_lineages(truth, card)
+        ideal = np.array([card.label_space.known_depth(lineage) for lineage in lineages], np.int8)
+        true_names = np.array(lineages, dtype=object).reshape(-1, len(card.ranks))[category]
+        return cls(
+            ranks=card.ranks,
+            specimen_id=ids.astype(np.int32),
+            image_id=specimens["image_id"].to_numpy(np.int32),
+            category_id=category,
+            crowd=specimens["crowd"].to_numpy(bool),
+            depth=np.asarray(records.depth, np.int8),
+            ideal_depth=ideal[category],
+            prob=np.asarray(records.prob, np.float64),
+            score=np.asarray(records.score, np.float64),
+            correct=np.asarray(np.asarray(records.taxon, dtype=object) == true_names, bool),
+        )
+
+    def __len__(self) -> int:
+        return len(self.depth)
+
+    def __getitem__(self, rows: Array) -> Self:
+        return replace(self, **{f.name: getattr(self, f.name)[rows] for f in fields(self)[1:]})
+
+    def at(self, thresholds: Sequence[float]) -> Self:
+        """The same answers, reported down to the last leading rank whose score reaches its threshold."""
+        return replace(self, depth=_leading(self.score >= np.asarray(thresholds)))
+
+    @property
+    def known(self) -> Array:
+        return np.asarray(np.arange(len(self.ranks)) < self.ideal_depth[:, None])
+
+    @property
+    def right_depth(self) -> Array:
+        """The number of leading ranks that are named correctly."""
+        return _leading(self.correct)
+
+    def novelty_scores(self, rank: int) -> tuple[Array, Array]:
+        """Familiarity of the specimens known at a rank, and of the others."""
+        known = self.ideal_depth > rank
+        return self.score[known, rank], self.score[~known, rank]
+
+    def reliability(self, rank: int) -> Any:
+        known = self.ideal_depth > rank
+        return calibration.reliability(self.prob[known, rank], self.correct[known, rank], calibration.CLASSIFIER_BINS)
+
+
+def _leading(flags: Array) -> Array:
+    return np.asarray(np.logical_and.accumulate(flags, axis=1).sum(axis=1), np.int8)
+
+
+def true_lineages(truth: Truth, card: ClassifierCard) -> list[Lineage]:
+    """Each category's lineage over the classifier's ranks, from the dataset's taxonomy if that has them."""
+    tree, names = truth.tree, truth.categories["name"].tolist()
+    if len(card.ranks) == len(tree.ranks):
+        return [tree.lineage(name) for name in names]
+    if set(card.ranks[:-1]) <= set(tree.ranks):
+        columns = [*(tree.ranks.index(rank) for rank in card.ranks[:-1]), -1]
+        return [tuple(tree.lineage(name)[column] for column in columns) for name in names]
+    own = {lineage[-1]: lineage for lineage in card.label_space.lineages}
+    return [own.get(name, (*[""] * (len(card.ranks) - 1), name)) for name in names]
+
+
+def rates(answers: Answers, weights: Array | None = None) -> dict[str, Array]:
+    """Accuracy at each rank and the depth figures, one value a weighting. `weights` has a row for each image id."""
+    depth, ideal, known = answers.depth, answers.ideal_depth, answers.known
+    everyone, right = np.ones(len(answers), bool), answers.right_depth >= depth
+    shares = {f"{rank}_accuracy": (answers.correct[:, n], known[:, n]) for n, rank in enumerate(answers.ranks)} | {
+        "mean_depth": (depth, everyone),
+        "ideal_depth": (ideal, everyone),
+        "over_commit": (depth > ideal, everyone),
+        "right_at_depth": (right, everyone),
+        "right_depth_and_taxon": (right & (depth == ideal), everyone),
+        "known_named_correctly": ((depth == len(answers.ranks)) & answers.correct[:, -1], known[:, -1]),
+    }
+    events = np.column_stack([column for values, among in shares.values() for column in (values * among, among)])
+    sums = weighted_sums(events, answers.image_id, weights)
+    return {name: ratio(sums[2 * n], sums[2 * n + 1]) for n, name in enumerate(shares)}
+
+
+def figures(answers: Answers) -> dict[str, float]:
+    errors = {f"{rank}_ece": calibration.calibration_error(answers.reliability(n)) for n, rank in enumerate(answers.ranks)}
+    return {"specimens": len(answers)} | {name: float(values[0]) for name, values in rates(answers).items()} | errors
+
+
+def novelty(answers: Answers) -> dict[str, dict[str, float]]:
+    """For each rank that has both known and unknown specimens, how well familiarity tells them apart."""
+    table = {}
+    for n, rank in enumerate(answers.ranks):
+        known, unknown = answers.novelty_scores(n)
+        if len(known) and len(unknown):
+            separation = {"auroc": auroc(known, unknown), "fpr_at_95tpr": fpr_at_95(known, unknown)}
+            table[rank] = separation | {"n_known": len(known), "n_unknown": len(unknown)}
+    return table
+
+
+def classifier_report(truth: Truth, answers: Answers) -> dict[str, Any]:
+    """The figures under the keys of the beetle benchmark's own scorer."""
+    splits = truth.images["split"].to_numpy()[answers.image_id]
+    bands = np.array([band or "" for band in reference_bands(truth)], dtype=object)[answers.category_id]
+    headline_keys = [f"acc_{rank}" for rank in answers.ranks] + [f"ece_{answers.ranks[-1]}"]
+    headline_keys += ["over_commit_rate", "right_depth_and_taxon", "known_species_named_correctly"]
+    per_split, headline = {}, {}
+    for split in sorted(set(splits)):
+        block = per_split[split] = _split_report(answers[splits == split])
+        headline |= {f"{split}.{key}": block[key] for key in headline_keys if key in block}
+        if truth.roles[split] == UNSEEN:
+            present = sorted(set(bands[splits == split]) - {""})
+            block["by_band"] = {band: _band_report(answers[(splits == split) & (bands == band)]) for band in present}
+            headline |= {f"{split}.{b}.over_commit_rate": own["over_commit_rate"] for b, own in block["by_band"].items()}
+    separation = novelty(answers)
+    headline |= {f"novelty.{rank}.auroc": own["auroc"] for rank, own in separation.items()}
+    return {"per_split": per_split, "novelty": separation, "n_crops": len(answers), "headline": headline}
+
+
+def _split_report(answers: Answers) -> dict[str, Any]:
+    own = figures(answers)
+    keys = {f"{theirs}_{rank}": f"{rank}_{ours}" for rank in answers.ranks for theirs, ours in (("acc", "accuracy"), ("ece", "ece"))}
+    keys |= {
+        "mean_depth": "mean_depth",
+        "over_commit_rate": "over_commit",
+        "correct_at_reported_depth": "right_at_depth",
+        "right_depth_and_taxon": "right_depth_and_taxon",
+        "known_species_named_correctly": "known_named_correctly",
+    }
+    defined = {theirs: own[ours] for theirs, ours in keys.items() if not np.isnan(own[ours])}
+    histogram = np.bincount(answers.depth, minlength=len(answers.ranks) + 1).tolist()
+    return {"n": len(answers), **defined, "depth_hist": histogram}
+
+
+def _band_report(answers: Answers) -> dict[str, Any]:
+    own = figures(answers)
+    return {
+        "n": len(answers),
+        "ideal_depth": own["ideal_depth"],
+        "over_commit_rate": own["over_commit"],
+        "mean_depth": own["mean_depth"],
+        **{f"correct_{rank}_when_known": own[f"{rank}_accuracy"] for rank in answers.ranks[-2:-4:-1]},
+    }
