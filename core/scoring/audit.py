@@ -1,0 +1,98 @@
+"""Places where the labels, more than the models, are likely to be wrong."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+
+from core.boxes import Array, iou, xywh_to_xyxy
+from core.tables import XYWH
+
+SAME_PLACE = 0.5
+
+
+def corners(rows: pd.DataFrame) -> Array:
+    return xywh_to_xyxy(np.column_stack([rows[side].to_numpy(np.float64) for side in XYWH]))
+
+
+def standing(scores: Array, found_scores: Array) -> Array:
+    """Puts different runs' scores on one scale: the share of the run's true finds that score no higher."""
+    return np.asarray((np.searchsorted(np.sort(found_scores), scores, side="right") + scores) / (len(found_scores) + 1))
+
+
+def agreed_false_alarms(alarms: pd.DataFrame) -> pd.DataFrame:
+    """Merge the runs' false alarms (run, image_id, x, y, w, h, standing) by place, best supported first.
+
+    A place keeps its best box, and gains `runs`, how many runs have a box there, and `support`, the geometric mean of
+    their standings times that number: one sure run counts for less than several fairly sure ones.
+    """
+    alarms = alarms.sort_values("standing", ascending=False, kind="stable", ignore_index=True)
+    xyxy, run, strength = corners(alarms), pd.factorize(alarms["run"])[0], alarms["standing"].to_numpy()
+    places = []
+    for rows in alarms.groupby("image_id").indices.values():
+        together, free = iou(xyxy[rows], xyxy[rows]) >= SAME_PLACE, np.ones(len(rows), bool)
+        for n, row in enumerate(rows):
+            if free[n]:
+                free[n] = False
+                members = np.append(row, rows[together[n] & free])
+                free &= ~together[n]
+                best = members[np.unique(run[members], return_index=True)[1]]
+                places.append((row, len(best), len(best) * np.prod(strength[best]) ** (1 / len(best))))
+    table = pd.DataFrame(places, columns=["row", "runs", "support"]).astype({"row": int, "runs": int})
+    ranked = alarms.iloc[table["row"]].assign(runs=table["runs"].to_numpy(), support=table["support"].to_numpy())
+    return ranked.sort_values("support", ascending=False, kind="stable", ignore_index=True)
+
+
+def never_found(specimens: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """Specimens that every run scored and none finds at any confidence, the least touched first."""
+    joined = pd.concat([own.loc[own["identified_by"] < 0, "best_iou"] for own in specimens], axis=1, join="inner")
+    return joined.max(axis=1).rename("best_iou").sort_values(kind="stable").to_frame()
+
+
+def misnamed_alike(names: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """Specimens to which every run gives the same wrong name, surest first.
+
+    Each frame holds one run's wrong answers (label, score), indexed by specimen id.
+    """
+    labels, scores = (pd.concat([own[name] for own in names], axis=1, join="inner") for name in ("label", "score"))
+    alike = labels.eq(labels.iloc[:, 0], axis=0).all(axis=1)
+    table = pd.DataFrame({"label": labels.iloc[:, 0], "score": scores.mean(axis=1)})[alike]
+    return table.sort_values("score", ascending=False, kind="stable")
+
+
+def displacement(truth_xyxy: Array, boxes_xyxy: Array, width: float, height: float) -> tuple[str, float] | None:
+    """If an image's annotations fit the boxes only once all are turned or shifted: how, and the share that then fits."""
+
+    def share(moved: Array) -> float:
+        return float(np.mean(iou(moved, boxes_xyxy).max(axis=1) >= SAME_PLACE))
+
+    if len(truth_xyxy) < 2 or not len(boxes_xyxy) or share(truth_xyxy) > 0.25:
+        return None
+    candidates = [*(_turns(truth_xyxy, width, height) if width and height else ()), *_shifts(truth_xyxy, boxes_xyxy)]
+    best = max(((name, share(moved)) for name, moved in candidates), key=lambda pair: pair[1], default=None)
+    return best if best and best[1] >= 0.6 else None
+
+
+def _turns(xyxy: Array, width: float, height: float) -> Iterator[tuple[str, Array]]:
+    x1, y1, x2, y2 = xyxy.T
+    yield "turned by 180°", np.column_stack([width - x2, height - y2, width - x1, height - y1])
+    yield "mirrored left to right", np.column_stack([width - x2, y1, width - x1, y2])
+    yield "mirrored top to bottom", np.column_stack([x1, height - y2, x2, height - y1])
+    # Drawn on the unrotated photo: in its pixels, or as shares of its sides, as YOLO labels are.
+    for a1, b1, a2, b2 in (xyxy.T, (xyxy * ([height / width, width / height] * 2)).T):
+        yield "turned by 90°", np.column_stack([width - b2, a1, width - b1, a2])
+        yield "turned by 90°", np.column_stack([b1, height - a2, b2, height - a1])
+
+
+def _shifts(truth_xyxy: Array, boxes_xyxy: Array) -> Iterator[tuple[str, Array]]:
+    """The offset that most pairs of an annotation and a box share. Two annotations can share one by chance."""
+    if len(truth_xyxy) < 3:
+        return
+    centres = [(xyxy[:60, :2] + xyxy[:60, 2:]) / 2 for xyxy in (truth_xyxy, boxes_xyxy)]
+    offsets = (centres[1][None] - centres[0][:, None]).reshape(-1, 2)
+    tolerance = 0.15 * np.median(truth_xyxy[:, 2:] - truth_xyxy[:, :2])
+    agree = np.abs(offsets[:600, None] - offsets[None]).max(axis=2) <= tolerance
+    supporters = agree[agree.sum(axis=1).argmax()]
+    if supporters.sum() >= 3:
+        dx, dy = np.median(offsets[supporters], axis=0)
+        yield f"shifted by {dx:+.0f}, {dy:+.0f} px", truth_xyxy + np.array([dx, dy, dx, dy])

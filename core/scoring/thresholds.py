@@ -1,0 +1,118 @@
+"""Choosing an operating confidence, plainly or with a guarantee by conformal risk control (arXiv 2208.02814)."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from core.errors import InputError
+from core.scoring import operating
+from core.scoring.operating import Outcomes
+from core.scoring.terms import CONFIDENCE_GRID
+
+Aim = Literal["false_alarms", "recall", "precision", "f1"]
+
+
+@dataclass(frozen=True)
+class Goal:
+    """`value` is the budget of false alarms an image, or the least recall or precision.
+
+    `bound` is where the guarantee caps an image's false alarms. It must be fixed before looking at the data.
+    """
+
+    aim: Aim
+    value: float = 0.0
+    guarantee: bool = False
+    bound: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.aim == "false_alarms" and not 0 <= self.value < math.inf:
+            raise InputError(f"A budget of {self.value} false alarms an image cannot be met. Give 0 or more.")
+        if self.aim in ("recall", "precision") and not 0 < self.value <= 1:
+            raise InputError(f"A {self.aim} of {self.value} is not a share. Give a value up to 1, such as 0.9.")
+        if self.guarantee and self.aim not in ("false_alarms", "recall"):
+            raise InputError("The guarantee covers a false-alarm budget or a recall. Choose one of those, or drop it.")
+        if self.bound is not None and not (self.guarantee and self.aim == "false_alarms"):
+            raise InputError("--bound caps the false alarms of a guarantee. Add --guarantee and --max-false-alarms.")
+        if self.bound is not None and not self.value < self.bound < math.inf:
+            raise InputError(f"--bound {self.bound:g} would promise nothing. Set it above the budget, {self.value:g}.")
+
+    @property
+    def loss_bound(self) -> float:
+        if self.aim == "recall":
+            return 1.0
+        return float(max(5, math.ceil(10 * self.value))) if self.bound is None else self.bound
+
+    def __str__(self) -> str:
+        if self.aim == "false_alarms":
+            return f"at most {self.value:g} false alarms an image"
+        return "the best F1" if self.aim == "f1" else f"a {self.aim} of at least {self.value:g}"
+
+
+@dataclass(frozen=True)
+class Choice:
+    """Either a confidence, with what it promises if anything, or the reason why there is none."""
+
+    conf: float | None
+    reason: str | None = None
+    promise: str | None = None
+    images_needed: int | None = None
+
+
+def choose(outcomes: Outcomes, goal: Goal) -> Choice:
+    if goal.aim != "false_alarms" and not len(outcomes.specimen_score):
+        return Choice(None, f"These images hold no specimen, so {goal} cannot be judged. Choose other images.")
+    scores = np.unique(np.concatenate([outcomes.specimen_score, outcomes.box_score[~outcomes.box_ignored]]))
+    scores = scores[~np.isnan(scores)]
+    if not len(scores):
+        return Choice(None, "The run has no scored box on these images, so there is nothing to choose from.")
+    if goal.guarantee:
+        return _guaranteed(outcomes, goal)
+    values = operating.sweep(outcomes, scores)[goal.aim.replace("alarms", "alarms_per_image")].to_numpy()
+    if goal.aim == "f1":
+        return Choice(float(scores[values == values.max()][-1]))
+    qualifying = scores[values <= goal.value if goal.aim == "false_alarms" else values >= goal.value]
+    if len(qualifying):
+        return Choice(float(qualifying[-1 if goal.aim == "recall" else 0]))
+    best = values.min() if goal.aim == "false_alarms" else values.max()
+    return Choice(None, f"No confidence that keeps a box gives {goal}: the nearest is {best:.3g}. Ask for less.")
+
+
+def mean_loss(outcomes: Outcomes, goal: Goal) -> tuple[np.ndarray, int]:
+    """The mean loss an image at each grid confidence, and the number of images that it is taken over."""
+    found, false_alarms, specimens = operating.per_image(outcomes, CONFIDENCE_GRID)
+    if goal.aim == "recall":
+        losses = 1 - found[specimens > 0] / specimens[specimens > 0, None]
+    else:
+        losses = np.minimum(false_alarms, goal.loss_bound)
+    return losses.mean(axis=0), len(losses)
+
+
+def _guaranteed(outcomes: Outcomes, goal: Goal) -> Choice:
+    risk, images = mean_loss(outcomes, goal)
+    bound, alpha = goal.loss_bound, 1 - goal.value if goal.aim == "recall" else goal.value
+    qualifying = CONFIDENCE_GRID[(images * risk + bound) / (images + 1) <= alpha + 1e-12]
+    if len(qualifying):
+        if goal.aim == "recall":
+            conf, promised = qualifying[-1], f"the share of an image's specimens that is found is at least {goal.value:g}"
+        else:
+            conf = qualifying[0]
+            promised = f"an image has at most {goal.value:g} false alarms, counting no more than {bound:g} on any one"
+        return Choice(
+            float(conf),
+            promise=f"On average, over new images like these {images:,}, {promised}. It is no promise about a single "
+            "image or batch, nor about images from another site, camera or season.",
+        )
+    if risk.min() >= alpha:
+        return Choice(
+            None,
+            f"No confidence can guarantee {goal}: the mean loss on these images is at best {risk.min():.3g}, against "
+            f"{alpha:.3g} allowed, so more images would not help. Ask for less.",
+        )
+    needed = math.ceil((bound - alpha) / (alpha - risk.min()) - 1e-9)
+    return Choice(
+        None,
+        f"{images:,} images are too few to guarantee {goal}. It would take at least {needed:,} images like these.",
+        images_needed=needed,
+    )

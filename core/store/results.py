@@ -1,0 +1,177 @@
+"""A stored run, read back into the types that scoring works on. Files never change, so results are cached by run."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from functools import lru_cache
+
+import numpy as np
+import pandas as pd
+
+from core.boxes import Array
+from core.errors import WorkspaceError
+from core.scoring.evaluation import Evaluation
+from core.scoring.hierarchy import Answers
+from core.scoring.identification import Naming
+from core.scoring.matching import Matches, member
+from core.scoring.operating import Outcomes
+from core.scoring.scope import Scope, Selection, select
+from core.store import files
+from core.store.entries import Dataset, Run
+from core.tables import NOT_REACHED, ClassifierCard
+from core.taxonomy import LabelSpace
+
+_RUNS = 48
+
+
+@lru_cache(_RUNS)
+def scored_images(run: Run) -> Array:
+    sql = f"SELECT image_id FROM {{run}}.images WHERE status <> '{NOT_REACHED}' ORDER BY image_id"
+    return np.asarray(run.arrays(sql)["image_id"], np.int64)
+
+
+@lru_cache(512)
+def dataset_selection(dataset: Dataset, scope: Scope) -> Selection:
+    return select(dataset.truth, scope)
+
+
+def selection(run: Run, scope: Scope) -> Selection:
+    return dataset_selection(run.dataset, scope).on(scored_images(run))
+
+
+@lru_cache(_RUNS)
+def labels(run: Run) -> pd.DataFrame:
+    return run.query("SELECT name, category_id FROM {run}.labels")
+
+
+@lru_cache(_RUNS)
+def naming(run: Run) -> Naming:
+    return Naming.of(run.dataset.truth, labels(run))
+
+
+@lru_cache(_RUNS)
+def specimens(run: Run) -> pd.DataFrame:
+    return run.query("FROM {run}.specimens").set_index("specimen_id")
+
+
+@lru_cache(_RUNS)
+def taxa(run: Run) -> pd.DataFrame:
+    return run.query("FROM {run}.taxa")
+
+
+@lru_cache(_RUNS)
+def stored_figures(run: Run) -> dict[Scope, dict[str, float]]:
+    figures: dict[Scope, dict[str, float]] = {}
+    with run.execute("FROM {run}.figures") as result:
+        for split, band, metric, value in result.fetchall():
+            figures.setdefault(Scope(split, band), {})[metric] = np.nan if value is None else value
+    return figures
+
+
+@lru_cache(_RUNS)
+def outcomes(run: Run) -> Outcomes:
+    boxes = run.arrays(
+        "SELECT image_id, score, outcome = 'ignored' AS ignored FROM {run}.detections "
+        "WHERE enum_code(outcome) BETWEEN 1 AND 2"
+    )
+    own = specimens(run)
+    columns = (own[name].to_numpy() for name in ("image_id", "category_id", "score"))
+    return Outcomes(scored_images(run), *columns, *boxes.values())
+
+
+def scoped_outcomes(run: Run, scope: Scope, *, conf: float = 0.0) -> Outcomes:
+    chosen = dataset_selection(run.dataset, scope)
+    return outcomes(run).within(chosen.images, chosen.categories, conf=conf)
+
+
+@lru_cache(2)
+def evaluation(run: Run) -> Evaluation:
+    return _evaluation(run, scored_images(run), run.query("FROM {run}.detections"))
+
+
+def agnostic_evaluation(run: Run, images: Array) -> Evaluation:
+    """Only what class-agnostic AP on `images` needs, which is quick to read for a single taxon."""
+    sql = "SELECT detection_id, image_id, rank, hit, skip FROM {run}.detections WHERE {images} ORDER BY detection_id"
+    return _evaluation(run, images, run.query(sql.replace("{images}", among("image_id", images))))
+
+
+def _evaluation(run: Run, images: Array, detections: pd.DataFrame) -> Evaluation:
+    own = specimens(run)
+    rows = member(own["image_id"].to_numpy(), images)
+    matches = Matches(detections.set_index("detection_id"), own[rows], _found_by(run)[rows], run.dataset.cap)
+    return Evaluation(run.dataset.truth, images, matches, naming(run), run.names_taxa)
+
+
+@lru_cache(_RUNS)
+def _found_by(run: Run) -> Array:
+    return _matrices(run, "SELECT detection_ids FROM {run}.found_by", 10)["detection_ids"]
+
+
+def among(column: str, ids: Array) -> str:
+    """An SQL condition for ascending integer ids."""
+    if not len(ids):
+        return "false"
+    if ids[-1] - ids[0] + 1 == len(ids):
+        return f"{column} BETWEEN {ids[0]} AND {ids[-1]}"
+    return f"{column} IN (SELECT unnest('{ids.tolist()}'::INTEGER[]))"
+
+
+def _matrices(run: Run, sql: str, width: int) -> dict[str, Array]:
+    """Each column as an array; a column of lists becomes (rows, width)."""
+    with run.execute(sql) as result:
+        table = result.to_arrow_table()
+    columns = {name: table[name].combine_chunks() for name in table.column_names}
+    return {
+        name: column.flatten().to_numpy(False).reshape(-1, width) if column.type.num_fields else column.to_numpy(False)
+        for name, column in columns.items()
+    }
+
+
+def card(run: Run) -> ClassifierCard:
+    stored = run.meta["card"]
+    thresholds = {name: tuple(values) for name, values in stored["thresholds"].items()}
+    space = LabelSpace(tuple(map(tuple, stored["lineages"])))
+    return ClassifierCard(tuple(stored["ranks"]), space, thresholds, stored["operating_point"])
+
+
+@lru_cache(_RUNS)
+def answers(run: Run) -> Answers:
+    ranks = tuple(run.meta["card"]["ranks"])
+    return Answers(ranks, **_matrices(run, "SELECT * EXCLUDE (taxon) FROM {run}.records", len(ranks)))
+
+
+def scoped_answers(run: Run, scope: Scope, *, crowd: bool = False) -> Answers:
+    every = answers(run)
+    images = dataset_selection(run.dataset, Scope(scope.split)).images
+    within = Selection(images, dataset_selection(run.dataset, scope).categories)
+    return every[within.holds(every.image_id, every.category_id) & (crowd | ~every.crowd)]
+
+
+@lru_cache(4)
+def named_taxa(run: Run) -> pd.DataFrame:
+    """What a classifier answered at each rank, by specimen id."""
+    ranks = run.meta["card"]["ranks"]
+    columns = _matrices(run, "SELECT specimen_id, taxon FROM {run}.records", len(ranks))
+    return pd.DataFrame(columns["taxon"], index=columns["specimen_id"], columns=ranks)
+
+
+def embeddings(run: Run, ids: Array) -> Array:
+    """Vectors in the order of `ids`: specimen ids for a classifier, detection ids for a pipeline."""
+    key = "specimen_id" if run.kind == "classifier" else "detection_id"
+    ((width,),) = run.query("SELECT len(vector) FROM {run}.embeddings LIMIT 1").to_numpy()
+    sql = f"SELECT {key} AS id, vector FROM {{run}}.embeddings WHERE {among(key, np.unique(ids))} ORDER BY id"
+    columns = _matrices(run, sql, width)
+    return np.asarray(columns["vector"][np.searchsorted(columns["id"], ids)])
+
+
+def cached_array(run: Run, key: str, compute: Callable[[], Array] | None = None) -> Array | None:
+    """A slow result kept under the workspace's `cache` folder, which may be deleted at any time."""
+    path = run.store.folder / "cache" / f"{run.id}.{key}.npy"
+    with suppress(OSError, ValueError, EOFError):
+        return np.asarray(np.load(path))
+    if compute is None:
+        return None
+    values = compute()
+    with suppress(WorkspaceError), files.draft(run.store.folder) as draft:
+        np.save(draft.with_suffix(".npy"), values)
+        files.move_into_place(draft.with_suffix(".npy"), path)
+    return values

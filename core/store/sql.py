@@ -1,0 +1,109 @@
+"""Free SQL over the whole workspace, through views that join each run to its dataset. docs/store.md lists them."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import duckdb
+import pandas as pd
+
+from core.errors import InputError
+from core.store import files
+from core.store.catalogue import Store
+from core.store.entries import Entry, Run
+from core.store.journal import VERDICT_COLUMNS
+
+_PLACE = "i.split, i.key AS image, i.file_name"
+_TAXON = "c.name AS taxon, c.lineage, c.band"
+_BOX = "s.x, s.y, s.w, s.h"
+# For each view: the kinds of entry that it draws on, and its rows for one of them.
+VIEWS = {
+    "annotations": (
+        ("dataset",),
+        f"""SELECT {_PLACE}, s.specimen_id, s.key AS specimen, {_TAXON}, {_BOX}, s.area, s.crowd, s.image_id
+        FROM {{dataset}}.specimens s JOIN {{dataset}}.images i USING (image_id)
+        JOIN {{dataset}}.categories c USING (category_id) ORDER BY s.specimen_id""",
+    ),
+    "images": (
+        ("detector", "classifier"),
+        f"""SELECT {_PLACE}, r.status, r.detail, i.width, i.height, i."group", image_id
+        FROM {{run}}.images r JOIN {{dataset}}.images i USING (image_id) ORDER BY image_id""",
+    ),
+    "detections": (
+        ("detector",),
+        f"""SELECT {_PLACE}, d.detection_id, l.name AS label, d.x, d.y, d.w, d.h, d.score, d.rank,
+            d.outcome::VARCHAR AS outcome, d.cause::VARCHAR AS cause, nullif(d.specimen_id, -1) AS specimen_id, image_id
+        FROM {{run}}.detections d JOIN {{dataset}}.images i USING (image_id) JOIN {{run}}.labels l USING (label_id)
+        ORDER BY d.detection_id""",
+    ),
+    "specimens": (
+        ("detector",),
+        f"""SELECT {_PLACE}, specimen_id, s.key AS specimen, {_TAXON}, {_BOX}, r.score, l.name AS label,
+            l.category_id = r.category_id AS named_right, r.best_iou, r.miss_cause::VARCHAR AS miss_cause,
+            nullif(r.detection_id, -1) AS detection_id, r.image_id
+        FROM {{run}}.specimens r JOIN {{dataset}}.specimens s USING (specimen_id)
+        JOIN {{dataset}}.images i ON i.image_id = r.image_id JOIN {{dataset}}.categories c ON c.category_id = r.category_id
+        LEFT JOIN {{run}}.labels l USING (label_id) ORDER BY specimen_id""",
+    ),
+    "records": (
+        ("classifier",),
+        f"""SELECT {_PLACE}, specimen_id, s.key AS specimen, {_TAXON}, r.crowd, r.depth, r.ideal_depth,
+            r.taxon::VARCHAR[] AS answer, r.prob::DOUBLE[] AS prob, r.score::DOUBLE[] AS score,
+            r.correct::BOOLEAN[] AS correct, r.image_id
+        FROM {{run}}.records r JOIN {{dataset}}.specimens s USING (specimen_id)
+        JOIN {{dataset}}.images i ON i.image_id = r.image_id JOIN {{dataset}}.categories c ON c.category_id = r.category_id
+        ORDER BY specimen_id""",
+    ),
+    "figures": (("detector",), "FROM {run}.figures"),
+    "clips": (("audio",), "FROM {run}.clips"),
+}
+_LISTINGS = ("datasets", "runs", "verdicts")
+
+
+def view(run: Run, name: str) -> pd.DataFrame:
+    """One run's rows of a view."""
+    kinds, sql = VIEWS.get(name, ((), ""))
+    if run.kind not in kinds:
+        own = ", ".join(other for other, (kinds, _) in VIEWS.items() if run.kind in kinds)
+        raise InputError(f"The {run.kind} run '{run.name}' has no table '{name}'. Choose one of: {own}.")
+    return run.query(sql)
+
+
+def query(store: Store, sql: str, listings: dict[str, pd.DataFrame]) -> pd.DataFrame:
+    """Run one statement in an instance of its own, with the workspace's files attached read-only."""
+    reader = files.Reader()
+    with reader.cursor() as cursor:
+        for name, frame in {**listings, "verdicts": _verdicts(store)}.items():
+            cursor.register(name, frame)
+        absent = []
+        for name, (kinds, template) in VIEWS.items():
+            if re.search(rf"\b({name}|show|information_schema)\b", sql, re.IGNORECASE):
+                if parts := [_part(reader, entry, template) for entry in _entries(store, kinds)]:
+                    cursor.execute(f"CREATE VIEW {name} AS " + " UNION ALL BY NAME ".join(parts))
+                else:
+                    absent.append(name)
+        try:
+            return cursor.execute(sql).df()
+        except (duckdb.Error, AttributeError) as error:
+            tables = ", ".join(name for name in (*_LISTINGS, *VIEWS) if name not in absent)
+            empty = f" Nothing in this workspace fills {', '.join(absent)}." if absent else ""
+            raise InputError(f"The query failed: {error}\nThe tables are: {tables}.{empty}") from error
+
+
+def _entries(store: Store, kinds: Sequence[str]) -> Sequence[Entry]:
+    return store.datasets() if "dataset" in kinds else [run for run in store.runs() if run.kind in kinds]
+
+
+def _part(reader: files.Reader, entry: Entry, template: str) -> str:
+    names = {"run" if isinstance(entry, Run) else "dataset": entry}
+    if isinstance(entry, Run) and "dataset" in entry.meta:
+        names["dataset"] = entry.dataset
+    for key, named in names.items():
+        template = template.replace(f"{{{key}}}", reader.attach(named.path))
+    columns = ", ".join(f"{files.literal(named.name)} AS {key}" for key, named in names.items())
+    return f"(SELECT {columns}, * FROM ({template}))"
+
+
+def _verdicts(store: Store) -> pd.DataFrame:
+    rows: list[Any] = [(dataset.name, *row) for dataset in store.datasets() for row in store.journal.verdicts(dataset.id)]
+    return pd.DataFrame(rows, columns=["dataset", *VERDICT_COLUMNS]).drop(columns="dataset_id")
