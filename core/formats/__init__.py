@@ -1,0 +1,19 @@
+"""Read and write users' files: one module a format, recognised from the content."""
+
+from core.formats.geometry import BOX_FORMATS
+from core.formats.imagefiles import locate_images
+from core.formats.labels import join_labels, read_label_map
+from core.formats.reading import read_predictions, read_truth
+from core.formats.writing import csv_text, write_coco_results, write_coco_truth
+
+__all__ = [
+    "BOX_FORMATS",
+    "csv_text",
+    "join_labels",
+    "locate_images",
+    "read_label_map",
+    "read_predictions",
+    "read_truth",
+    "write_coco_results",
+    "write_coco_truth",
+]

@@ -1,0 +1,91 @@
+"""COCO results, and Ultralytics' predictions.json, which has the same shape.
+
+DuckDB reads a regular file straight into columns. Whatever it cannot vouch for is read again record by record, which
+either copes (another encoding, say) or names the place of the fault.
+"""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from core.boxes import Array
+from core.formats.found import Collector, Found
+from core.formats.jsonfile import Entry, check_nesting, json_lines, without_decimals
+from core.formats.text import decode, read_bytes
+
+SUFFIX = "_predictions.json"
+_HEAD_BYTES = 1 << 16
+_BATCH_ROWS = 1 << 17
+_QUERY = """
+    SELECT {image}, {label}, bbox[1], bbox[2], bbox[3], bbox[4], score, len(bbox)
+    FROM read_json(?, format = 'array', records = true, compression = 'uncompressed', hive_partitioning = false,
+                   columns = {{{image}: 'JSON', {label}: 'JSON', bbox: 'DOUBLE[]', score: 'DOUBLE'}})
+"""
+
+
+def _codes(column: pa.Array, known: dict[str, int]) -> Array:
+    """Each value's position in `known`, which grows by the values that are new."""
+    encoded = column.dictionary_encode()
+    positions = [known.setdefault(value, len(known)) for value in encoded.dictionary.to_pylist()]
+    return np.array(positions, dtype=np.int32)[encoded.indices.to_numpy()]
+
+
+def _plain_keys(literals: dict[str, int]) -> list[str] | None:
+    """JSON literals as keys, if each is an integer or a simple string and no two say the same."""
+    plain = re.compile(r'-?\d+(?:\.0+)?|"[^"\\]*"')
+    keys = [text[1:-1] if text[0] == '"' else without_decimals(text) for text in literals if plain.fullmatch(text)]
+    return keys if len(set(keys)) == len(literals) else None
+
+
+def _read_columns(path: Path, image: str, label: str) -> Found | None:
+    import duckdb
+
+    images: dict[str, int] = {}
+    labels: dict[str, int] = {}
+    codes, values = [np.empty((2, 0), dtype=np.int32)], [np.empty((5, 0))]
+    literal = re.sub(r"[*?\[]", r"[\g<0>]", path.resolve().as_posix())
+    try:
+        with duckdb.connect(config={"autoinstall_known_extensions": False, "autoload_known_extensions": False}) as db:
+            rows = db.sql(_QUERY.format(image=image, label=label), params=[literal])
+            for batch in rows.to_arrow_reader(_BATCH_ROWS):
+                if any(column.null_count for column in batch.columns) or (batch[7].to_numpy() != 4).any():
+                    return None
+                codes.append(np.stack([_codes(batch[0], images), _codes(batch[1], labels)]))
+                values.append(np.stack([column.to_numpy() for column in batch.columns[2:7]]))
+    except (duckdb.Error, pa.ArrowException, OSError, UnicodeError):
+        return None
+    image_keys, label_keys = _plain_keys(images), _plain_keys(labels)
+    if image_keys is None or label_keys is None:
+        return None
+    code, value = np.concatenate(codes, axis=1), np.concatenate(values, axis=1)
+    return Found(
+        path, "coco-results", image_keys, label_keys, *code, value[:4].T, value[4], lambda n: f"record {n + 1}"
+    )
+
+
+def _read_records(path: Path, image: str, label: str) -> Found:
+    found = Collector(path, "coco-results")
+    for place, values in json_lines(path):
+        entry = Entry(values, path, place)
+        found.add_box(entry.key(image), entry.key(label), entry.box(), entry.number("score"), place)
+    return found.finish()
+
+
+def read_found(path: Path, *, by_id: bool = False) -> Found:
+    """Records that also give "file_name" or "category_name" are joined by those, which leave no doubt."""
+    head = decode(read_bytes(path, _HEAD_BYTES), path)
+    check_nesting(head, path)
+    first = head.partition("}")[0]
+    image = "file_name" if '"file_name"' in first and not by_id else "image_id"
+    label = "category_name" if '"category_name"' in first else "category_id"
+    found = _read_columns(path, image, label) or _read_records(path, image, label)
+    conventions: dict[str, Any] = {
+        "images_by": "name" if image == "file_name" else "either",
+        "labels_by": "name" if label == "category_name" else "id",
+        "split": path.name[: -len(SUFFIX)] if path.name.lower().endswith(SUFFIX) else None,
+    }
+    return replace(found, **conventions)

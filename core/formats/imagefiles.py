@@ -1,0 +1,186 @@
+"""Find a dataset's image files below one folder, and compare their sizes with the annotations'."""
+
+import os
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from core.errors import InputError
+from core.formats.account import counted, quoted
+from core.tables import Truth
+
+_SUFFIX = re.compile(r"\.(jpe?g|png|tiff?|bmp|webp)$", re.IGNORECASE)
+_PROBES = 20
+
+
+def is_image(name: str) -> bool:
+    return _SUFFIX.search(name) is not None
+
+
+def stem(name: str) -> str:
+    """An image's base name without its extension. Other dots belong to the name."""
+    return _SUFFIX.sub("", name.replace("\\", "/").rpartition("/")[2])
+
+
+def _parts(name: str) -> list[str]:
+    return [part for part in name.replace("\\", "/").split("/") if part not in ("", ".")]
+
+
+def safe_path(name: str) -> str:
+    """The name as a POSIX path that stays below any folder it is joined to, or "" if it would not."""
+    parts = _parts(name)
+    leaves = name.startswith(("/", "\\")) or ".." in parts or "\0" in name or re.match(r"[./\\]*\w+:", name)
+    return "" if leaves else "/".join(parts)
+
+
+def is_file(path: Path) -> bool:
+    """False, too, for a name that the system cannot look up."""
+    return os.path.isfile(path)  # noqa: PTH113
+
+
+def is_folder(path: Path) -> bool:
+    return os.path.isdir(path)  # noqa: PTH112
+
+
+def walk(folder: Path) -> Iterator[str]:
+    """Every visible file below the folder, as sorted relative POSIX paths. A linked folder is entered once."""
+    seen = set()
+    for parent, folders, files in os.walk(folder, followlinks=True):
+        real = os.path.realpath(parent)
+        if real in seen:
+            folders.clear()
+            continue
+        seen.add(real)
+        folders[:] = sorted(name for name in folders if not name.startswith(".") and name != "__MACOSX")
+        below = Path(parent).relative_to(folder)
+        for name in sorted(name for name in files if not name.startswith(".")):
+            path = (below / name).as_posix()
+            if re.search("[\ud800-\udfff]", path):
+                raise InputError(f"The name {path!a} in {folder} is not valid UTF-8. Rename the file.")
+            yield path
+
+
+class FileIndex:
+    """Finds a file by the end of its path, whichever slash, letter case or extension another program wrote."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self._paths = [_parts(unicodedata.normalize("NFC", name)) for name in names]
+        self._by_tail: dict[tuple[str, ...], list[int]] = defaultdict(list)
+        self._by_whole: dict[tuple[str, ...], list[int]] = defaultdict(list)
+        for n, parts in enumerate(self._paths):
+            folded = self._folded(parts)
+            self._by_whole[folded].append(n)
+            for start in range(len(folded)):
+                self._by_tail[folded[start:]].append(n)
+
+    @staticmethod
+    def _folded(parts: list[str]) -> tuple[str, ...]:
+        return tuple(part.casefold() for part in (*parts[:-1], *map(stem, parts[-1:])))
+
+    def candidates(self, name: str) -> tuple[list[int], bool]:
+        """The files that share the longest ending with `name`, and whether their folders contradict its own."""
+        parts = _parts(unicodedata.normalize("NFC", name))
+        folded = self._folded(parts)
+        for start in range(len(folded)):
+            tail = folded[start:]
+            if found := self._by_whole.get(tail) or self._by_tail.get(tail):
+                contradicted = start > 0 and tail not in self._by_whole
+                if len(found) > 1:
+                    found = (
+                        [n for n in found if self._paths[n][-len(tail) :] == parts[start:]]
+                        or [n for n in found if self._paths[n][-1].casefold() == parts[-1].casefold()]
+                        or [n for n in found if stem(self._paths[n][-1]) == stem(parts[-1])]
+                        or found
+                    )
+                return found, contradicted
+        return [], False
+
+
+def find_files(names: Sequence[str], folder: Path, splits: Sequence[str] | None = None) -> list[str]:
+    """Each name's path below the folder, or "". Names that are not there as written are searched for."""
+    paths = [path if path and is_file(folder / path) else "" for path in map(safe_path, names)]
+    if all(paths):
+        return paths
+    files = [path for path in walk(folder) if is_image(path)]
+    index, taken = FileIndex(files), set(paths)
+    claims = defaultdict(list)
+    for n, name in enumerate(names):
+        if not paths[n]:
+            found = [files[row] for row in index.candidates(name)[0]]
+            if len(found) > 1 and splits is not None:
+                found = [path for path in found if any(part.startswith(splits[n]) for part in path.split("/")[:-1])]
+            if len(found) == 1 and found[0] not in taken:
+                claims[found[0]].append(n)
+    for path, rows in claims.items():
+        if len({names[n] for n in rows}) == 1:
+            for n in rows:
+                paths[n] = path
+    return paths
+
+
+def guess_folder(names: Sequence[str], near: Path, also: Sequence[str] = ()) -> Path | None:
+    """The folder beside the annotations, under a customary name, that holds some of these images."""
+    probes = names[:: len(names) // _PROBES + 1]
+    for parent in (near, near.parent, near.parent.parent):
+        for below in ("", "images", "JPEGImages", "data", *also, *(f"images/{name}" for name in also)):
+            folder = parent / below
+            for name in probes:
+                paths = (safe_path(name), safe_path("/".join(_parts(name)[-1:])))
+                endings = ("",) if is_image(name) else ("", ".jpg", ".JPG", ".jpeg", ".png", ".PNG", ".tif", ".bmp")
+                if any(is_image(path + end) and is_file(folder / (path + end)) for path in paths for end in endings):
+                    return folder
+    return None
+
+
+def image_folder(folder: str | Path) -> Path:
+    folder = Path(folder).expanduser().absolute()
+    if not is_folder(folder):
+        raise InputError(f"{folder} is not a folder. Give --images the folder that holds the images.")
+    return folder.resolve()
+
+
+def with_files(truth: Truth, root: Path, paths: Sequence[str]) -> Truth:
+    """Point the dataset at the files found, fill in unknown sizes, and say what is absent or of another size."""
+    from core.images import ImageError, image_sizes
+
+    images = truth.images
+    sizes = list(zip(images["width"].tolist(), images["height"].tolist(), strict=True))
+    remarks = defaultdict(list)
+    for n, (name, path) in enumerate(zip(images["file_name"], paths, strict=True)):
+        if not path:
+            remarks[f"not found in {root}, or not told apart from a namesake there"].append(name)
+            continue
+        try:
+            rotated, stored = image_sizes(root / path)
+        except ImageError:
+            remarks["damaged or too large to open"].append(name)
+            continue
+        if 0 in sizes[n]:
+            sizes[n] = rotated
+        elif sizes[n] == stored != rotated:
+            remarks["annotated with width and height swapped against the EXIF rotation, so used unrotated"].append(name)
+        elif sizes[n] == rotated[::-1] != rotated:
+            remarks["annotated with width and height swapped, and no EXIF rotation, so boxes may be off"].append(name)
+        elif sizes[n] != rotated:
+            remarks["of another size than the annotations give, so boxes may be off"].append(name)
+    notes = [f"{counted(len(names), 'image')} {remark}: {quoted(names)}." for remark, names in remarks.items()]
+    images = images.assign(
+        path=[path or expected for path, expected in zip(paths, images["path"], strict=True)],
+        width=[width for width, _ in sizes],
+        height=[height for _, height in sizes],
+    )
+    found = f"Found {sum(map(bool, paths)):,} of {counted(len(paths), 'image')} in {root}."
+    return replace(truth, images=images, image_root=root, notes=[*truth.notes, found, *notes])
+
+
+def locate_images(truth: Truth, folder: str | Path) -> Truth:
+    """The dataset with its images looked up in another folder."""
+    root, images = image_folder(folder), truth.images
+    names = [path or name for path, name in zip(images["path"], images["file_name"], strict=True)]
+    paths = find_files(names, root, list(images["split"]))
+    if not any(paths):
+        raise InputError(f"{root} holds none of the dataset's images ({quoted(names)}). Give --images their folder.")
+    return with_files(truth, root, paths)

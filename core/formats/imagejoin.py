@@ -1,0 +1,149 @@
+"""Join the images that predictions name to a dataset's, and tell which splits they cover."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from core.boxes import Array
+from core.errors import InputError, NotFoundError
+from core.formats.account import boxes, brief, counted, quoted, some, too_many
+from core.formats.found import Found
+from core.formats.imagefiles import FileIndex, stem
+from core.formats.jsonfile import is_integer, without_decimals
+from core.formats.options import Options
+from core.tables import TRAIN, Truth
+
+Candidates = list[list[int]]
+
+
+@dataclass(frozen=True)
+class ImageJoin:
+    """`ids` holds the dataset's id for each image of the file, or -1. `strays` counts ids that the dataset lacks."""
+
+    ids: Array
+    splits: list[str]
+    how: str
+    strays: int
+
+
+def check_split(split: str | None, truth: Truth) -> None:
+    if split is not None and split not in truth.listed:
+        raise NotFoundError(f"The dataset has no split {brief(split)}. Give --split one of: {', '.join(truth.splits)}.")
+
+
+def _lookup(wanted: list[str], keys: list[str], ids: list[int]) -> Candidates:
+    rows = defaultdict(list)
+    for key, image_id in zip(keys, ids, strict=True):
+        rows[key].append(image_id)
+    return [rows.get(key) or rows.get(without_decimals(key), []) for key in wanted]
+
+
+def _by_id(found: Found, images: pd.DataFrame) -> Candidates:
+    return _lookup(list(found.images), images["key"].tolist(), images.index.tolist())
+
+
+def _by_name(found: Found, images: pd.DataFrame) -> Candidates:
+    """By file name or stem. A number also stands for a stem with leading zeros, as Ultralytics writes it."""
+    names, ids = images["file_name"].tolist(), images.index.tolist()
+    index = FileIndex(names)
+    matches = [index.candidates(name) for name in found.images]
+    # A namesake in another folder counts only if the folders never agree, and it is the only one.
+    agreeing = any(rows and not contradicted for rows, contradicted in matches)
+    candidates = [[] if contradicted and agreeing else [ids[n] for n in rows] for rows, contradicted in matches]
+    numbers = [text.lstrip("0") or "0" if text.isdecimal() else "" for text in map(stem, names)]
+    padded = _lookup(list(found.images), numbers, ids)
+    return [
+        zeros if is_integer(name) and (found.images_by == "either" or not rows) and zeros else rows
+        for name, rows, zeros in zip(found.images, candidates, padded, strict=True)
+    ]
+
+
+def _candidates(found: Found, images: pd.DataFrame, join_by: str | None) -> tuple[Candidates, str]:
+    if join_by == "name" or found.images_by == "name":
+        return _by_name(found, images), "file name"
+    by_id = _by_id(found, images)
+    if join_by == "id" or found.images_by == "id" or (found.split is not None and all(by_id)):
+        return by_id, "id"
+    by_name = _by_name(found, images)
+    if all(by_id) and not all(by_name) and found.source.name != "predictions.json":
+        return by_id, "id"
+    for key, with_id, with_stem in zip(found.images, by_id, by_name, strict=True):
+        if with_id and with_stem and not set(with_id) & set(with_stem):
+            raise InputError(
+                f"{found.source}: the image_id {key} is the id of {brief(images['file_name'][with_id[0]])} but the "
+                f"stem of {brief(images['file_name'][with_stem[0]])}. Pass --join-by name if Ultralytics wrote this "
+                "file, or --join-by id if it uses the dataset's ids."
+            )
+    return (by_id, "id") if sum(map(bool, by_id)) >= sum(map(bool, by_name)) else (by_name, "file name")
+
+
+def _one_split(found: Found, candidates: Candidates, split_of: list[str]) -> Candidates:
+    """Where splits use the same ids or names, keep to the only split that has all of the file's."""
+    holders = [{split_of[n] for n in rows} for rows in candidates if rows]
+    if all(len(splits) == 1 for splits in holders):
+        return candidates
+    common = set.intersection(*holders)
+    if len(common) != 1:
+        choices = sorted(common or set.union(*holders))
+        raise InputError(
+            f"{found.source} names images that are in more than one split ({some(choices)}). Pass --split."
+        )
+    return [[n for n in rows if split_of[n] in common] for rows in candidates]
+
+
+def _check_one_to_one(found: Found, candidates: Candidates, images: pd.DataFrame) -> None:
+    claimed: dict[int, str] = {}
+    for name, rows in zip(found.images, candidates, strict=True):
+        if len(rows) > 1:
+            raise InputError(
+                f"{found.source}: the image {brief(name)} could be any of {quoted(images['file_name'][rows])}. "
+                "Name the images with their folders, or by id."
+            )
+        if rows and claimed.setdefault(rows[0], name) != name:
+            raise InputError(
+                f"{found.source}: both {brief(claimed[rows[0]])} and {brief(name)} would be the dataset's image "
+                f"{brief(images['file_name'][rows[0]])}. Remove one, or give the dataset's file names their folders."
+            )
+
+
+def _only_split(found: Found, truth: Truth) -> str:
+    splits = [split for split in truth.splits if truth.roles.get(split) != TRAIN] or truth.splits
+    if len(splits) > 1:
+        raise InputError(f"{found.source} names no image, so its split cannot be told. Pass --split: {some(splits)}.")
+    return splits[0]
+
+
+def join_images(found: Found, truth: Truth, options: Options, notes: list[str]) -> ImageJoin:
+    split = options.split or (found.split if found.split in truth.listed else None)
+    images = truth.images if split is None else truth.images[truth.images["split"] == split]
+    split_of = truth.images["split"].tolist()
+    candidates, how = _candidates(found, images, options.join_by)
+    candidates = _one_split(found, candidates, split_of)
+    _check_one_to_one(found, candidates, images)
+    ids = np.array([rows[0] if rows else -1 for rows in candidates], dtype=np.int32)
+
+    strays = 0
+    if (ids < 0).any():
+        unknown = [name for name, rows in zip(found.images, candidates, strict=True) if not rows]
+        where = "the dataset" if split is None else f"the split {brief(split)}"
+        finding = (
+            f"{boxes(int((ids < 0)[found.image].sum()))} on {counted(len(unknown), 'unknown image')}, "
+            f"not in {where} ({how} {quoted(unknown)})"
+        )
+        if (ids < 0).all():
+            raise InputError(
+                f"{found.source} has only {finding}. There, images have ids such as {quoted(images['key'][:2])} and "
+                f"names such as {quoted(images['file_name'][:2])}. Check the dataset and --split."
+            )
+        if how == "id" and not options.skip_invalid:
+            strays = len(set(unknown) - set(truth.images["key"]))
+            if too_many(strays, len(ids)):
+                raise InputError(
+                    f"{found.source} has {finding}, so its ids may be another dataset's. "
+                    "Check the dataset, or pass --skip-invalid to leave those boxes out."
+                )
+        notes.append(f"Left out of {found.source.name}: {finding}.")
+    covered = {split_of[n] for n in ids.tolist() if n >= 0} or {split or _only_split(found, truth)}
+    return ImageJoin(ids, [name for name in truth.splits if name in covered], how, strays)

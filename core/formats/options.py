@@ -1,0 +1,22 @@
+"""What a user can say about a file where its content leaves room for doubt. Each field is also a CLI flag."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+DEFAULT_SPLIT = "test"
+
+
+@dataclass(frozen=True)
+class Options:
+    split: str | None = None
+    images: Path | None = None
+    classes: Sequence[str] | None = None
+    box_format: str | None = None
+    skip_invalid: bool = False
+    ignore_difficult: bool = False
+    class_agnostic: bool = False
+    label_map: Mapping[str, str] | None = None
+    category_offset: int | None = None
+    score_column: str | None = None
+    join_by: str | None = None

@@ -1,0 +1,126 @@
+"""Lay a sample of confident boxes over the truth, to notice a file that is valid but means something else.
+
+Nothing is corrected here: strong evidence is an error that names the option, and weak evidence is a note.
+"""
+
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from core.boxes import Array, iou, xywh_to_xyxy
+from core.errors import InputError
+from core.formats import geometry
+from core.formats.account import brief
+from core.formats.labels import Numbering
+from core.tables import XYWH, Truth
+
+_IMAGES, _BOXES_AN_IMAGE = 150, 8
+_FITS = 0.5
+_ENOUGH = 8
+
+
+@dataclass(frozen=True)
+class Overlaps:
+    """For the sampled `rows`, under each box format: the best IoU with a specimen, and that specimen's category."""
+
+    rows: Array
+    iou: dict[str, Array]
+    category: dict[str, Array]
+
+
+def sample_overlaps(image_ids: Array, numbers: Array, scores: Array, truth: Truth) -> Overlaps:
+    owner = truth.specimens["image_id"].to_numpy()
+    count = len(truth.images)
+    # The extra place at the end is where the id -1, of an unknown image, points.
+    wanted = np.zeros(count + 1, dtype=bool)
+    wanted[image_ids] = True
+    shared = np.flatnonzero(wanted[:count] & (np.bincount(owner, minlength=count) > 0))
+    wanted[:] = False
+    wanted[shared[:: len(shared) // _IMAGES + 1]] = True
+    rows = np.flatnonzero(wanted[image_ids])
+    rows = rows[np.isfinite(numbers[rows]).all(axis=1)]
+    rows = rows[np.lexsort((-scores[rows], image_ids[rows]))]
+
+    first = np.searchsorted(owner, image_ids[rows])
+    last = np.searchsorted(owner, image_ids[rows], side="right")
+    rank = np.arange(len(rows)) - np.searchsorted(image_ids[rows], image_ids[rows])
+    best = rank < np.minimum(last - first, _BOXES_AN_IMAGE)
+    rows, first, last, rank = rows[best], first[best], last[best], rank[best]
+
+    sizes = truth.images[["width", "height"]].to_numpy(float)[image_ids[rows]]
+    specimens, categories = truth.specimens[XYWH].to_numpy(), truth.specimens["category_id"].to_numpy()
+    formats = geometry.BOX_FORMATS
+    overlap, category = np.zeros((len(formats), len(rows))), np.zeros((len(formats), len(rows)), dtype=np.int64)
+    with np.errstate(all="ignore"):
+        readings = xywh_to_xyxy(np.stack([geometry.to_xywh(numbers[rows], name, sizes) for name in formats]))
+        starts = np.flatnonzero(rank == 0).tolist()
+        for start, stop in zip(starts, [*starts[1:], len(rows)], strict=False):
+            table = iou(readings[:, start:stop].reshape(-1, 4), xywh_to_xyxy(specimens[first[start] : last[start]]))
+            overlap[:, start:stop] = table.max(axis=1).reshape(len(formats), -1)
+            category[:, start:stop] = categories[first[start] + table.argmax(axis=1)].reshape(len(formats), -1)
+    return Overlaps(rows, dict(zip(formats, overlap, strict=True)), dict(zip(formats, category, strict=True)))
+
+
+def check_convention(overlaps: Overlaps, box_format: str, by_shape: str | None, source: Path, notes: list[str]) -> None:
+    """`by_shape` is the convention that the numbers alone suggest, if it is another."""
+    own = overlaps.iou[box_format]
+    gains = {name: int(((other >= _FITS) & (other > own + 0.1)).sum()) for name, other in overlaps.iou.items()}
+    best = max(gains, key=lambda name: (gains[name], overlaps.iou[name].sum()))
+    losses = int(((own >= _FITS) & (own > overlaps.iou[best] + 0.1)).sum())
+    if gains[best] > 3 * losses and gains[best] >= 0.15 * len(own):
+        evidence = (
+            f"read so, {int((overlaps.iou[best] >= _FITS).sum())} of {len(own)} confident boxes fit a specimen, "
+            f"against {int((own >= _FITS).sum())}"
+        )
+        if gains[best] >= 3 or by_shape or best.endswith(geometry.NORMALISED):
+            raise geometry.wrong_convention(source, box_format, best, evidence)
+        notes.append(f"The boxes may be {geometry.describe(best)} ({evidence}). If so, pass --box-format {best}.")
+    elif by_shape and not (own >= _FITS).any():
+        raise geometry.wrong_convention(source, box_format, by_shape, geometry.shape_evidence(box_format, by_shape))
+
+
+def check_fit(overlaps: Overlaps, box_format: str, strays: int, source: Path, notes: list[str]) -> None:
+    """`strays` counts the image ids that the dataset lacks."""
+    fits = overlaps.iou[box_format] >= _FITS
+    finding = f"only {int(fits.sum())} of {len(fits)} confident boxes fit a specimen"
+    if len(fits) >= _ENOUGH and strays and fits.mean() < 0.25:
+        raise InputError(
+            f"{source} has image ids that the dataset lacks, and {finding}, so its ids seem to be numbered in another "
+            "way. Use the dataset's ids, or pass --skip-invalid to take them as they are."
+        )
+    if len(fits) >= _ENOUGH and fits.mean() < 0.02:
+        notes.append(f"In {source.name}, {finding}. Check that they are for these images, at the images' full size.")
+
+
+def check_numbering(
+    labels: Array, true: Array, numbering: Numbering, truth: Truth, source: Path, notes: list[str]
+) -> None:
+    """Given the class and the true category of boxes that fit a specimen, is another numbering far likelier?"""
+    named = {offset: np.array(numbering.category_ids(offset))[labels] for offset in (0, -1, 1)}
+    right = {offset: int((categories == true).sum()) for offset, categories in named.items()}
+    offset = max((-1, 1), key=right.__getitem__)
+    if right[offset] > max(len(true) / 2, 3 * right[0]) and len(set(true[named[offset] == true])) > 1:
+        evidence = f"so shifted, {right[offset]} of {len(true)} well-placed boxes are named right, against {right[0]}"
+        if right[offset] >= _ENOUGH or not right[0]:
+            raise numbering.wrong_offset(offset, evidence)
+        notes.append(f"The category ids may be off by one ({evidence}). If so, pass --category-offset {offset}.")
+        return
+    # Specimens of a category that the model never names, such as unseen taxa, say nothing about its order.
+    nameable = np.isin(true, numbering.category_ids(0))
+    pairs = Counter(zip(named[0][nameable].tolist(), true[nameable].tolist(), strict=True))
+    meant: dict[int, int] = {}
+    for (said, category), count in pairs.most_common():
+        if count > 1 and said not in meant and category not in meant.values():
+            meant[said] = category
+    moved = [(said, category) for said, category in meant.items() if said != category and said >= 0]
+    consistent = sum(pairs[pair] for pair in moved)
+    unmoved = sum(pairs[said, said] for said, _ in moved)
+    if len(moved) > 1 and consistent >= max(_ENOUGH, 0.3 * nameable.sum(), 5 * unmoved):
+        said, category = (brief(truth.categories["name"][n]) for n in moved[0])
+        raise InputError(
+            f"{source}: the model seems to number its classes in another order than the dataset. For one, boxes that "
+            f"would be called {said} lie on {category}. Pass a file of the model's class names, in its own order, "
+            "with --classes, or pass --category-offset 0 to take the numbers as they are."
+        )
