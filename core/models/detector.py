@@ -14,6 +14,7 @@ from core.models import tiling
 from core.models.base import FAST, DetectorSpec, Network
 from core.models.reading import ahead, annotated_frame, decode_on_device, picture_size
 from core.models.runtime import model_errors, package_versions
+from core.models.stitching import stitched
 
 File = tuple[Path, Size | None]
 
@@ -82,7 +83,7 @@ class Detector:
             if self.spec.prompts:
                 found = tiling.suppressed(Detections.concatenate([*parts, *self._call([picture])]))
             else:
-                found = tiling.stitched(parts, tiles, size)
+                found = stitched(parts, tiles, size)
         found = Detections(found.xyxy.clip(0, size * 2), found.scores, found.labels)
         found = found[found.scores >= (self.spec.conf or 0)]
         return found[np.argsort(-found.scores, kind="stable")[: self.spec.max_detections]]

@@ -1,6 +1,5 @@
-"""Cut an image into overlapping tiles, and make one set of boxes out of the tiles' boxes."""
+"""Cut an image into overlapping tiles."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -39,7 +38,3 @@ def suppressed(found: Detections) -> Detections:
 
     boxes, scores = (torch.from_numpy(values).float() for values in (found.xyxy, found.scores))
     return found[nms(boxes, scores, PUBLISHED_NMS_IOU).numpy()]
-
-
-def stitched(parts: Sequence[Detections], tiles: Array, size: Size) -> Detections:
-    return suppressed(Detections.concatenate(parts))

@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from core.errors import ModelError
 
@@ -75,12 +76,20 @@ def fetch_pretrained(model: str, weights: str | Path | None = None) -> Path:
 
 def _download(repo: str) -> Path:
     from huggingface_hub import hf_hub_download, snapshot_download
+    from huggingface_hub.utils import tqdm
+
+    class OnlyWhenSlow(tqdm):
+        def __init__(self, *arguments: Any, **options: Any) -> None:
+            super().__init__(*arguments, **options | {"delay": 2, "leave": False})
 
     with hub_errors(repo):
         # A gated repository lists its files to anyone; only asking for one tells why it cannot be had.
         folder = Path(hf_hub_download(repo, "config.json")).parent
         for pattern in _WEIGHT_FILES:
-            folder = Path(snapshot_download(repo, allow_patterns=[*_SMALL_FILES, pattern], ignore_patterns="*/*"))
+            wanted = [*_SMALL_FILES, pattern]
+            folder = Path(
+                snapshot_download(repo, allow_patterns=wanted, ignore_patterns="*/*", tqdm_class=OnlyWhenSlow)
+            )
             if weight_files(folder):
                 break
     return folder

@@ -6,11 +6,12 @@ from typing import Any
 
 from core.errors import InputError, ModelError
 from core.models import yolo_world
-from core.models.base import DetectorSpec, Network
+from core.models.base import FAST, DetectorSpec, Network
 from core.models.runtime import model_errors
 from core.models.tiling import PUBLISHED_NMS_IOU
 from core.models.weights import fetch_files, sha256
 from core.models.yolo import Yolo
+from core.models.yolo_fast import HEADS, FastYolo
 from core.models.yolo_import import import_ultralytics
 
 _PUBLISHED_MAX_DET = 300
@@ -38,7 +39,9 @@ def load_checkpoint(spec: DetectorSpec, checkpoint: Path, settings: dict[str, An
         encoder_sha256 = yolo_world.set_prompts(model.model, spec)
         settings |= {"iou": PUBLISHED_NMS_IOU, "agnostic_nms": True, "max_det": _PUBLISHED_MAX_DET}
 
-    network = Yolo(spec, model, settings)
+    # The fast adapter reads the network's raw output, which it knows for colour images under Ultralytics 8.3.
+    known = head in HEADS and model.model.yaml.get("channels", 3) == 3 and not _since_8_4(ultralytics.__version__)
+    network = (FastYolo if spec.path == FAST and known else Yolo)(spec, model, settings)
     network.weights_sha256 = sha256(checkpoint)
     network.settings["text_encoder_sha256"] = encoder_sha256
     network.notes += version_notes(ultralytics.__version__, head)
@@ -63,10 +66,14 @@ def load_world(spec: DetectorSpec, url: str) -> Network:
 
 def version_notes(version: str, head: str) -> list[str]:
     """A warning if this version of Ultralytics gives other boxes for such a model than the published ones."""
-    if head not in _CHANGED_IN_8_4 or tuple(map(int, version.split(".")[:2])) < (8, 4):
+    if head not in _CHANGED_IN_8_4 or not _since_8_4(version):
         return []
     family, before, after = _CHANGED_IN_8_4[head]
     return [
         f"Ultralytics {version} gives other boxes for {family} than 8.3 does (on the beetle benchmark, AP {after} "
         f'in place of {before}). To compare with published results, run: pip install "ultralytics<8.4"'
     ]
+
+
+def _since_8_4(version: str) -> bool:
+    return tuple(map(int, version.split(".")[:2])) >= (8, 4)

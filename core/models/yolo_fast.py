@@ -1,0 +1,142 @@
+"""Ultralytics detectors on the fast path: the network is called directly, on all the tiles of a call at once."""
+
+import importlib
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from core.boxes import Detections
+from core.images import Size
+from core.models.base import DetectorSpec
+from core.models.reading import picture_size
+from core.models.yolo import Yolo, from_rows
+
+HEADS = ("Detect", "v10Detect", "WorldDetect", "RTDETRDecoder")
+_PADDING_GREY = 114
+
+
+@dataclass(frozen=True)
+class Letterbox:
+    """A picture resized to `inner` and centred on a canvas of size `outer`."""
+
+    inner: Size
+    outer: Size
+
+    @classmethod
+    def fit(cls, size: Size, limit: Size, stride: int) -> "Letterbox":
+        """As large as `limit` allows, on the smallest canvas whose sides are multiples of `stride`."""
+        gain = min(limit[0] / size[0], limit[1] / size[1])
+        width, height = (max(round(side * gain), 1) for side in size)
+        return cls((width, height), (width + -width % stride, height + -height % stride))
+
+    @property
+    def corner(self) -> tuple[int, int]:
+        return (self.outer[0] - self.inner[0]) // 2, (self.outer[1] - self.inner[1]) // 2
+
+    def batch(self, pictures: Sequence[Any], device: str) -> Any:
+        """Pillow images or (3, height, width) tensors as one uint8 (n, 3, height, width) tensor, channels last."""
+        import torch
+
+        shape = (len(pictures), *self.outer[::-1], 3)
+        canvas = torch.full(shape, _PADDING_GREY, dtype=torch.uint8, device=device)
+        (left, top), (width, height) = self.corner, self.inner
+        for index, picture in enumerate(pictures):
+            canvas[index, top : top + height, left : left + width] = self._resized(picture)
+        return canvas.permute(0, 3, 1, 2)
+
+    def _resized(self, picture: Any) -> Any:
+        """Bilinear with no smoothing, as Ultralytics resizes; (height, width, 3)."""
+        import cv2
+        import torch
+
+        if isinstance(picture, Image.Image):
+            return torch.from_numpy(cv2.resize(np.asarray(picture), self.inner, interpolation=cv2.INTER_LINEAR))
+        resized = torch.nn.functional.interpolate(picture[None].float(), self.inner[::-1], mode="bilinear")
+        return resized[0].round().byte().permute(1, 2, 0)
+
+
+class FastYolo(Yolo):
+    def __init__(self, spec: DetectorSpec, model: Any, settings: dict[str, Any]) -> None:
+        import torch
+
+        super().__init__(spec, model, settings)
+        self.takes_tensors = self.device.startswith("cuda")
+        self._module = model.model.fuse(verbose=False).eval().to(self.device, memory_format=torch.channels_last)
+        head = type(self._module.model[-1]).__name__
+        self._is_detr = head == "RTDETRDecoder"
+        self._stride = max(int(self._module.stride.max()), 32)
+        sides = [math.ceil(side / self._stride) * self._stride for side in np.ravel(settings["imgsz"]).tolist()]
+        self._limit = (sides[-1], sides[0])
+        self._dtype = torch.float32
+        if self.device == "cpu" and head in ("Detect", "v10Detect") and _cpu_has_bfloat16():
+            _to_bfloat16(self._module)
+            self._dtype = torch.bfloat16
+        self.settings["precision"] = str(self._dtype).removeprefix("torch.")
+
+    def _letterbox(self, size: Size) -> Letterbox:
+        return Letterbox(self._limit, self._limit) if self._is_detr else Letterbox.fit(size, self._limit, self._stride)
+
+    def longest_needed(self, size: Size) -> int:
+        width, height = self._letterbox(size).inner
+        return math.ceil(max(size) * max(width / size[0], height / size[1]))
+
+    def detect(self, pictures: Sequence[Any]) -> list[Detections]:
+        import torch
+        from ultralytics.utils.ops import scale_boxes
+
+        size = picture_size(pictures[0])
+        letterbox = self._letterbox(size)
+        with torch.inference_mode():
+            output = self._module(letterbox.batch(pictures, self.device).to(self._dtype).div_(255))[0]
+            if self._is_detr:
+                return [self._best_queries(queries, size) for queries in output]
+            kept = self._suppressed(output)
+            for rows in kept:
+                rows[:, :4] = scale_boxes(letterbox.outer[::-1], rows[:, :4], size[::-1])
+            return [from_rows(rows) for rows in kept]
+
+    def _suppressed(self, output: Any) -> list[Any]:
+        try:
+            module = importlib.import_module("ultralytics.utils.nms")
+        except ModuleNotFoundError:  # early 8.3 releases
+            module = importlib.import_module("ultralytics.utils.ops")
+        kept: list[Any] = module.non_max_suppression(
+            output,
+            self.options["conf"],
+            self.options["iou"],
+            agnostic=self.options["agnostic_nms"],
+            max_det=self.options["max_det"],
+            end2end=getattr(self._module, "end2end", False),
+            max_time_img=math.inf,  # by default, a slow machine loses the last tiles of a batch
+        )
+        return kept
+
+    def _best_queries(self, queries: Any, size: Size) -> Detections:
+        """RT-DETR gives each query a centre and a size, as shares of the picture, and a score for each class."""
+        values = queries.cpu().numpy()
+        centre, half, scores = values[:, :2], values[:, 2:4] / 2, values[:, 4:]
+        found = Detections(np.hstack([centre - half, centre + half]) * (size * 2), scores.max(1), scores.argmax(1))
+        found = found[found.scores > self.options["conf"]]
+        return found[np.argsort(-found.scores, kind="stable")[: self.options["max_det"]]]
+
+
+def _cpu_has_bfloat16() -> bool:
+    """Whether the processor computes in bfloat16 itself; emulated, it is slower than float32."""
+    import torch
+
+    return bool(torch.backends.mkldnn.is_available() and torch.cpu.get_capabilities().get("avx512_bf16"))
+
+
+def _to_bfloat16(module: Any) -> None:
+    """All but the head's last layers, since 8 bits of precision would make boxes coarse and scores tie."""
+    module.model[:-1].bfloat16()
+    for name, branches in module.model[-1].named_children():
+        if name.endswith(("cv2", "cv3")):
+            for branch in branches:
+                if hasattr(branch, "__len__"):  # fusing leaves placeholders in YOLOv10's unused branches
+                    branch[:-1].bfloat16()
+                    branch[-1].register_forward_pre_hook(lambda _, inputs: inputs[0].float())
