@@ -1,5 +1,6 @@
 """Collect one split's ground truth as a reader finds it, and check and assemble the splits into a `Truth`."""
 
+import os
 from array import array
 from collections import Counter
 from collections.abc import Sequence
@@ -164,6 +165,13 @@ def _specimens(part: Annotations, truth: Truth, options: Options, notes: list[st
     )
 
 
+def _guess_folder(part: Annotations) -> Path | None:
+    source = part.source.resolve()
+    also = [imagefiles.safe_path(name) for name in (source.stem.rpartition("_")[2], part.split)]
+    names = [image.file_name for image in part.images.values()]
+    return imagefiles.guess_folder(names, source if source.is_dir() else source.parent, also)
+
+
 def _with_images(truth: Truth, parts: Sequence[Annotations], root: Path | None, options: Options) -> Truth:
     if root is not None:
         paths = [part.paths.get(key, "") for part in parts for key in part.images]
@@ -172,11 +180,10 @@ def _with_images(truth: Truth, parts: Sequence[Annotations], root: Path | None, 
     elif options.images is not None:
         return imagefiles.locate_images(truth, options.images)
     else:
-        source, names = parts[0].source.resolve(), list(truth.images["file_name"])
-        also = [imagefiles.safe_path(name) for name in (*truth.splits, source.stem.rpartition("_")[2])]
-        near = source if source.is_dir() else source.parent
-        folder = imagefiles.guess_folder(names, near, also)
-        if folder is not None and any(paths := imagefiles.find_files(names, folder, list(truth.images["split"]))):
+        guesses = [folder for part in parts if (folder := _guess_folder(part))]
+        folder = Path(os.path.commonpath(guesses)) if guesses else None
+        names, splits = list(truth.images["file_name"]), list(truth.images["split"])
+        if folder is not None and any(paths := imagefiles.find_files(names, folder, splits)):
             return imagefiles.with_files(truth, folder, paths)
     note = "No image files were found. Scoring works without them; to see photos or run a model, pass --images."
     return replace(truth, image_root=root, notes=[*truth.notes, note])

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from core.errors import InputError
 from core.formats import coco
-from core.formats.account import brief
 from core.formats.annotations import assemble
 from core.formats.jsonfile import load_json
 from core.formats.options import Options
+from core.formats.splits import chosen
 from core.formats.taxonomy import with_taxonomy
 from core.tables import KNOWN, SHIFTED, TRAIN, UNSEEN, Truth
 
@@ -29,10 +29,7 @@ def benchmark_folder(folder: Path) -> Path | None:
 
 def read_benchmark(folder: Path, options: Options, taxonomy: Path | None) -> Truth:
     files = {split: path for split in _ROLES if (path := folder / _ANNOTATIONS / f"{split}.json").is_file()}
-    if options.split is not None:
-        if options.split not in files:
-            raise InputError(f"{folder} has no split {brief(options.split)}. Give --split one of: {', '.join(files)}.")
-        files = {options.split: files[options.split]}
+    files = chosen(files, options.split, folder)
     parts = [coco.read_annotations(load_json(path), path, split) for split, path in files.items()]
     for part in parts:
         for key, image in part.images.items():

@@ -31,9 +31,7 @@ def _images(document: Entry, notes: list[str]) -> dict[str, ImageRow]:
             repeated.append(key)
         images[key] = image
     if repeated:
-        notes.append(
-            f"{counted(len(repeated), 'duplicate image entry', 'duplicate image entries')} read once: id {quoted(repeated)}."
-        )
+        notes.append(f"Read once: {counted(len(repeated), 'duplicate image')} (id {quoted(repeated)}).")
     return images
 
 
@@ -50,12 +48,12 @@ def read_annotations(values: Any, path: Path, split: str) -> Annotations:
     part.images = _images(document, part.notes)
     part.drawn = isinstance(values.get("info"), dict) and values["info"].get("drawn") is True
     nothing = {row.key for row in part.categories if row.name.lower() in _NOTHING_THERE}
-    unboxed, scored, ignored = set(), 0, 0
+    unboxed, scored, ignored = [], 0, 0
     for entry in document.entries("annotations", "annotation"):
         image, category = entry.key("image_id"), entry.key("category_id")
         if entry.values.get("bbox") in (None, []):
             if category not in nothing:
-                unboxed.add(image)
+                unboxed.append(image)
             continue
         key = entry.key("id") if entry.has("id") else None
         crowd = entry.flag("iscrowd")
@@ -64,26 +62,23 @@ def read_annotations(values: Any, path: Path, split: str) -> Annotations:
         ignored += not crowd and entry.values.get("ignore") == 1
 
     used = dict.fromkeys(category for _, _, category, _, _ in part.labels)
-    part.categories = [row for row in part.categories if row.key in used or row.key not in nothing]
     if used and not part.categories:
         part.categories = [Category(key, is_integer(key), key) for key in used]
         part.notes.append(f"{path.name} lists no categories, so their ids serve as names.")
+    if markers := [row for row in part.categories if row.key in nothing and row.key not in used]:
+        part.categories = [row for row in part.categories if row not in markers]
+        part.notes.append(f"The category {quoted(row.name for row in markers)} has no boxes, and marks empty images.")
     if unboxed and not part.labels:
         raise InputError(f'{path} labels whole images, and no annotation has a "bbox". Use a file with boxes.')
-    if unboxed := unboxed - {image for _, image, _, _, _ in part.labels}:
+    if unusable := set(unboxed) - {image for _, image, _, _, _ in part.labels}:
         # A right box on such an image would count as a false alarm.
-        part.images = {key: image for key, image in part.images.items() if key not in unboxed}
+        part.images = {key: image for key, image in part.images.items() if key not in unusable}
         part.notes.append(
-            f"Left out: {counted(len(unboxed), 'image')} labelled as showing something, but with no box "
-            f"(id {quoted(sorted(unboxed))})."
+            f"Left out: {counted(len(unusable), 'image')} labelled as showing something, but with no box "
+            f"(id {quoted(sorted(unusable))})."
         )
-    if skipped := sum(
-        entry.get("bbox") in (None, [])
-        and str(entry["image_id"]) in part.images
-        and str(entry["category_id"]) not in nothing
-        for entry in values["annotations"]
-    ):
-        part.notes.append(f"Left out: {counted(skipped, 'annotation')} without a box, on images that have other boxes.")
+    if others := [image for image in unboxed if image not in unusable]:
+        part.notes.append(f"Left out: {counted(len(others), 'annotation')} without a box (on image {quoted(others)}).")
     if scored:
         part.notes.append(f"{counted(scored, 'annotation')} of {path.name} carry a score. Check that it is the truth.")
     if ignored:
@@ -97,9 +92,9 @@ def read_found(values: Any, path: Path) -> Found:
     found = Collector(path, "coco")
     images = _images(document, found.notes) if document.has("images") else {}
     names: dict[str, str] = {}
-    for category in _categories(document):
-        if names.setdefault(category.key, category.name) != category.name:
-            raise InputError(f"{path}: duplicate category id {category.key}. Give each category an id of its own.")
+    for row in _categories(document):
+        if names.setdefault(row.key, row.name) != row.name:
+            raise InputError(f"{path}: duplicate category id {row.key}. Give each category an id of its own.")
     named = any(image.file_name != key for key, image in images.items())
     for image in images.values():
         found.add_image(image.file_name, size=(image.width, image.height))

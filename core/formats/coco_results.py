@@ -20,6 +20,7 @@ from core.formats.text import decode, read_bytes
 SUFFIX = "_predictions.json"
 _HEAD_BYTES = 1 << 16
 _BATCH_ROWS = 1 << 17
+_OFFLINE: dict[str, Any] = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
 _QUERY = """
     SELECT {image}, {label}, bbox[1], bbox[2], bbox[3], bbox[4], score, len(bbox)
     FROM read_json(?, format = 'array', records = true, compression = 'uncompressed', hive_partitioning = false,
@@ -36,8 +37,8 @@ def _codes(column: pa.Array, known: dict[str, int]) -> Array:
 
 def _plain_keys(literals: dict[str, int]) -> list[str] | None:
     """JSON literals as keys, if each is an integer or a simple string and no two say the same."""
-    plain = re.compile(r'-?\d+(?:\.0+)?|"[^"\\]*"')
-    keys = [text[1:-1] if text[0] == '"' else without_decimals(text) for text in literals if plain.fullmatch(text)]
+    plain = re.compile(r'-?\d+(?:\.0+)?|"[^"\\]*"').fullmatch
+    keys = [text[1:-1] if text[0] == '"' else without_decimals(text) for text in literals if plain(text)]
     return keys if len(set(keys)) == len(literals) else None
 
 
@@ -49,7 +50,8 @@ def _read_columns(path: Path, image: str, label: str) -> Found | None:
     codes, values = [np.empty((2, 0), dtype=np.int32)], [np.empty((5, 0))]
     literal = re.sub(r"[*?\[]", r"[\g<0>]", path.resolve().as_posix())
     try:
-        with duckdb.connect(config={"autoinstall_known_extensions": False, "autoload_known_extensions": False}) as db:
+        with duckdb.connect(config=_OFFLINE) as db:
+            db.execute("SET enable_progress_bar = false")
             rows = db.sql(_QUERY.format(image=image, label=label), params=[literal])
             for batch in rows.to_arrow_reader(_BATCH_ROWS):
                 if any(column.null_count for column in batch.columns) or (batch[7].to_numpy() != 4).any():
@@ -61,9 +63,17 @@ def _read_columns(path: Path, image: str, label: str) -> Found | None:
     image_keys, label_keys = _plain_keys(images), _plain_keys(labels)
     if image_keys is None or label_keys is None:
         return None
-    code, value = np.concatenate(codes, axis=1), np.concatenate(values, axis=1)
+    (image_codes, label_codes), value = np.concatenate(codes, axis=1), np.concatenate(values, axis=1)
     return Found(
-        path, "coco-results", image_keys, label_keys, *code, value[:4].T, value[4], lambda n: f"record {n + 1}"
+        source=path,
+        format="coco-results",
+        images=image_keys,
+        labels=label_keys,
+        image=image_codes,
+        label=label_codes,
+        numbers=value[:4].T,
+        score=value[4],
+        place=lambda n: f"record {n + 1}",
     )
 
 

@@ -10,19 +10,20 @@ from pathlib import Path
 
 from core.errors import InputError
 from core.formats.account import counted, quoted
+from core.images import IMAGE_SUFFIXES, ImageError, image_sizes
 from core.tables import Truth
 
-_SUFFIX = re.compile(r"\.(jpe?g|png|tiff?|bmp|webp)$", re.IGNORECASE)
 _PROBES = 20
 
 
 def is_image(name: str) -> bool:
-    return _SUFFIX.search(name) is not None
+    return name[name.rfind(".") :].lower() in IMAGE_SUFFIXES
 
 
 def stem(name: str) -> str:
     """An image's base name without its extension. Other dots belong to the name."""
-    return _SUFFIX.sub("", name.replace("\\", "/").rpartition("/")[2])
+    base = name.replace("\\", "/").rpartition("/")[2]
+    return base.rpartition(".")[0] if is_image(base) else base
 
 
 def _parts(name: str) -> list[str]:
@@ -58,9 +59,10 @@ def walk(folder: Path) -> Iterator[str]:
         below = Path(parent).relative_to(folder)
         for name in sorted(name for name in files if not name.startswith(".")):
             path = (below / name).as_posix()
-            if re.search("[\ud800-\udfff]", path):
+            if not re.search("[\ud800-\udfff]", path):
+                yield path
+            elif is_image(name) or name.lower().endswith((".txt", ".xml")):
                 raise InputError(f"The name {path!a} in {folder} is not valid UTF-8. Rename the file.")
-            yield path
 
 
 class FileIndex:
@@ -80,7 +82,13 @@ class FileIndex:
     def _folded(parts: list[str]) -> tuple[str, ...]:
         return tuple(part.casefold() for part in (*parts[:-1], *map(stem, parts[-1:])))
 
-    def candidates(self, name: str) -> tuple[list[int], bool]:
+    def candidates(self, names: Iterable[str]) -> list[list[int]]:
+        """The files that each name could be. A namesake in another folder counts only if the folders never agree."""
+        matches = [self._closest(name) for name in names]
+        agreeing = any(rows and not contradicted for rows, contradicted in matches)
+        return [[] if contradicted and agreeing else rows for rows, contradicted in matches]
+
+    def _closest(self, name: str) -> tuple[list[int], bool]:
         """The files that share the longest ending with `name`, and whether their folders contradict its own."""
         parts = _parts(unicodedata.normalize("NFC", name))
         folded = self._folded(parts)
@@ -105,15 +113,15 @@ def find_files(names: Sequence[str], folder: Path, splits: Sequence[str] | None 
     if all(paths):
         return paths
     files = [path for path in walk(folder) if is_image(path)]
-    index, taken = FileIndex(files), set(paths)
+    taken, every_split = set(paths), set(splits or ())
     claims = defaultdict(list)
-    for n, name in enumerate(names):
-        if not paths[n]:
-            found = [files[row] for row in index.candidates(name)[0]]
-            if len(found) > 1 and splits is not None:
-                found = [path for path in found if any(part.startswith(splits[n]) for part in path.split("/")[:-1])]
-            if len(found) == 1 and found[0] not in taken:
-                claims[found[0]].append(n)
+    for n, rows in enumerate(FileIndex(files).candidates(names)):
+        found = [] if paths[n] else [files[row] for row in rows]
+        if splits is not None:
+            own = [path for path in found if any(part.startswith(splits[n]) for part in path.split("/")[:-1])]
+            found = own or [path for path in found if every_split.isdisjoint(path.split("/")[:-1])]
+        if len(found) == 1 and found[0] not in taken:
+            claims[found[0]].append(n)
     for path, rows in claims.items():
         if len({names[n] for n in rows}) == 1:
             for n in rows:
@@ -127,6 +135,8 @@ def guess_folder(names: Sequence[str], near: Path, also: Sequence[str] = ()) -> 
     for parent in (near, near.parent, near.parent.parent):
         for below in ("", "images", "JPEGImages", "data", *also, *(f"images/{name}" for name in also)):
             folder = parent / below
+            if not is_folder(folder) or (folder == near.parent.parent != near.parent):
+                continue
             for name in probes:
                 paths = (safe_path(name), safe_path("/".join(_parts(name)[-1:])))
                 endings = ("",) if is_image(name) else ("", ".jpg", ".JPG", ".jpeg", ".png", ".PNG", ".tif", ".bmp")
@@ -144,8 +154,6 @@ def image_folder(folder: str | Path) -> Path:
 
 def with_files(truth: Truth, root: Path, paths: Sequence[str]) -> Truth:
     """Point the dataset at the files found, fill in unknown sizes, and say what is absent or of another size."""
-    from core.images import ImageError, image_sizes
-
     images = truth.images
     sizes = list(zip(images["width"].tolist(), images["height"].tolist(), strict=True))
     remarks = defaultdict(list)

@@ -48,10 +48,7 @@ def _by_name(found: Found, images: pd.DataFrame) -> Candidates:
     """By file name or stem. A number also stands for a stem with leading zeros, as Ultralytics writes it."""
     names, ids = images["file_name"].tolist(), images.index.tolist()
     index = FileIndex(names)
-    matches = [index.candidates(name) for name in found.images]
-    # A namesake in another folder counts only if the folders never agree, and it is the only one.
-    agreeing = any(rows and not contradicted for rows, contradicted in matches)
-    candidates = [[] if contradicted and agreeing else [ids[n] for n in rows] for rows, contradicted in matches]
+    candidates = [[ids[n] for n in rows] for rows in index.candidates(found.images)]
     numbers = [text.lstrip("0") or "0" if text.isdecimal() else "" for text in map(stem, names)]
     padded = _lookup(list(found.images), numbers, ids)
     return [
@@ -60,11 +57,12 @@ def _by_name(found: Found, images: pd.DataFrame) -> Candidates:
     ]
 
 
-def _candidates(found: Found, images: pd.DataFrame, join_by: str | None) -> tuple[Candidates, str]:
+def _candidates(found: Found, images: pd.DataFrame, join_by: str | None, *, named: bool) -> tuple[Candidates, str]:
+    """`named` says that the file is named after a split, as Ultralytics' files are not."""
     if join_by == "name" or found.images_by == "name":
         return _by_name(found, images), "file name"
     by_id = _by_id(found, images)
-    if join_by == "id" or found.images_by == "id" or (found.split is not None and all(by_id)):
+    if join_by == "id" or found.images_by == "id" or (named and all(by_id)):
         return by_id, "id"
     by_name = _by_name(found, images)
     if all(by_id) and not all(by_name) and found.source.name != "predictions.json":
@@ -81,9 +79,9 @@ def _candidates(found: Found, images: pd.DataFrame, join_by: str | None) -> tupl
 
 def _one_split(found: Found, candidates: Candidates, split_of: list[str]) -> Candidates:
     """Where splits use the same ids or names, keep to the only split that has all of the file's."""
-    holders = [{split_of[n] for n in rows} for rows in candidates if rows]
-    if all(len(splits) == 1 for splits in holders):
+    if all(len({split_of[n] for n in rows}) == 1 for rows in candidates if len(rows) > 1):
         return candidates
+    holders = [{split_of[n] for n in rows} for rows in candidates if rows]
     common = set.intersection(*holders)
     if len(common) != 1:
         choices = sorted(common or set.union(*holders))
@@ -119,7 +117,7 @@ def join_images(found: Found, truth: Truth, options: Options, notes: list[str]) 
     split = options.split or (found.split if found.split in truth.listed else None)
     images = truth.images if split is None else truth.images[truth.images["split"] == split]
     split_of = truth.images["split"].tolist()
-    candidates, how = _candidates(found, images, options.join_by)
+    candidates, how = _candidates(found, images, options.join_by, named=found.split in truth.listed)
     candidates = _one_split(found, candidates, split_of)
     _check_one_to_one(found, candidates, images)
     ids = np.array([rows[0] if rows else -1 for rows in candidates], dtype=np.int32)

@@ -4,6 +4,7 @@ import json
 import math
 import re
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +21,8 @@ _STEP[list(b"[{")], _STEP[list(b"]}")] = 1, -1
 _CHUNK = 1 << 22
 _WHOLE = re.compile(r"(-?\d+)\.0+")
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
-_HALF_A_CHARACTER = re.compile(r"\\u[dD][89a-fA-F]")
+_BLANK_THEN_MARK = re.compile(r"\s*([,\]])\s*")
+_NOT_TEXT = re.compile("[\0\ud800-\udfff]")
 
 
 def check_nesting(text: str, path: Path) -> None:
@@ -35,37 +37,57 @@ def check_nesting(text: str, path: Path) -> None:
         depth, quotes = int(depths[-1]), int(in_string[-1])
 
 
-def _parse(text: str, path: Path, first_line: int = 1) -> Any:
+@contextmanager
+def _parsing(path: Path, first_line: int = 1) -> Iterator[None]:
     try:
-        value = json.loads(text)
-        if _HALF_A_CHARACTER.search(text):
-            json.dumps(value, ensure_ascii=False).encode()
+        yield
     except json.JSONDecodeError as error:
         raise InputError(
             f"{path}, line {first_line + error.lineno - 1}, column {error.colno}: not valid JSON ({error.msg}). "
-            "If the file was cut short, copy or export it again."
+            "Correct it there; if the file was cut short, copy or export it again."
         ) from error
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} cannot be read as JSON ({str(error)[:100]}). Export it again.") from error
-    return value
+
+
+def _checked_text(path: Path) -> str:
+    text = read_text(path)
+    check_nesting(text, path)
+    return text
 
 
 def load_json(path: Path) -> Any:
-    text = read_text(path)
-    check_nesting(text, path)
-    return _parse(text, path)
+    text = _checked_text(path)
+    with _parsing(path):
+        return json.loads(text)
+
+
+def _items(text: str, start: int) -> Iterator[Any]:
+    """The values of the list that opens before `start`, one at a time, so that millions need not be held at once."""
+    decoder, end = json.JSONDecoder(), _BLANK_THEN_MARK.match(text, start)
+    more = end is None or end[1] != "]"
+    while more:
+        value, start = decoder.raw_decode(text, start)
+        yield value
+        if (end := _BLANK_THEN_MARK.match(text, start)) is None:
+            raise json.JSONDecodeError("Expecting ',' or ']'", text, start)
+        start, more = end.end(), end[1] == ","
+    if end is not None and end.end() < len(text):
+        raise json.JSONDecodeError("Extra data", text, end.end())
 
 
 def json_lines(path: Path) -> Iterator[tuple[str, Any]]:
     """Each record of JSON Lines, or of a JSON list, after its place in the file."""
-    text = read_text(path)
-    check_nesting(text, path)
-    if re.match(r"\s*\[", text):
-        yield from ((f"record {n}", record) for n, record in enumerate(_parse(text, path), start=1))
+    text = _checked_text(path)
+    if opening := re.match(r"\s*\[\s*", text):
+        with _parsing(path):
+            yield from ((f"record {n}", record) for n, record in enumerate(_items(text, opening.end()), start=1))
         return
     for n, line in enumerate(text.split("\n"), start=1):
         if line.strip():
-            yield f"line {n}", _parse(line, path, n)
+            with _parsing(path, n):
+                record = json.loads(line)
+            yield f"line {n}", record
 
 
 def is_integer(key: str) -> bool:
@@ -75,7 +97,7 @@ def is_integer(key: str) -> bool:
 
 def without_decimals(key: str) -> str:
     """The id 6.0 is the id 6, as spreadsheets and NumPy write it."""
-    whole = _WHOLE.fullmatch(key)
+    whole = "." in key and _WHOLE.fullmatch(key)
     return whole[1] if whole else key
 
 
@@ -101,7 +123,7 @@ class Entry:
         value = self.values.get(name)
         if type(value) is float and value.is_integer():
             return str(int(value))
-        if type(value) not in (int, str):
+        if type(value) is not int and (type(value) is not str or _NOT_TEXT.search(value)):
             raise self.wrong(name, "a whole number or text")
         return str(value)
 

@@ -7,8 +7,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from core.boxes import Array
 from core.errors import InputError
 from core.formats.account import brief, counted, quoted, some
+from core.formats.classlist import load_yaml
 from core.formats.jsonfile import Entry, is_integer, load_json
 from core.formats.names import NameIndex
 from core.formats.options import Options
@@ -23,17 +25,18 @@ _NAMES_SHOWN = 12
 
 
 def read_label_map(path: str | Path) -> dict[str, str]:
-    """A model's class -> the dataset's category, from a JSON object or a CSV file of two columns."""
+    """A model's class -> the dataset's category, from a JSON or YAML mapping or a CSV file of two columns."""
     path = Path(path)
-    if read_text(path).lstrip().startswith("{"):
-        entry = Entry(load_json(path), path, "top level")
+    is_yaml = path.suffix.lower() in (".yaml", ".yml")
+    if is_yaml or read_text(path).lstrip().startswith("{"):
+        entry = Entry(load_yaml(path) if is_yaml else load_json(path), path, "top level")
         return {name: entry.key(name) if entry.has(name) else "" for name in entry.values}
     table = read_table(path, optional=[_FROM, _TO])
     if "from" in table and "to" in table:
         pairs = list(zip(table["from"], table["to"], strict=True))
     elif len(table.columns) == 2:
         # An unknown first row may be a header or a pair; as a pair, a header maps a class that no model has.
-        pairs = [tuple(table.columns), *table.itertuples(index=False, name=None)]
+        pairs = [tuple(table.attrs["header"]), *table.itertuples(index=False, name=None)]
     else:
         raise InputError(
             f"{path} is not a label map. Give it two columns, from (the model's class) and to (the dataset's)."
@@ -75,10 +78,10 @@ def _mapped(names: Sequence[str], label_map: Mapping[str, str], index: NameIndex
     return mapped
 
 
-def _unmatched(names: Sequence[str], noun: str) -> str:
+def _unmatched(names: Sequence[str]) -> str:
     return (
-        f"{counted(len(names), *noun.split('/'))} not in the dataset: {quoted(names, shown=_NAMES_SHOWN)}. Such boxes "
-        "count in the class-agnostic figures but for no category; --label-map joins them."
+        f"{counted(len(names), 'class', 'classes')} not in the dataset: {quoted(names, shown=_NAMES_SHOWN)}. "
+        "Such boxes count in the class-agnostic figures but for no category; --label-map joins them."
     )
 
 
@@ -112,7 +115,7 @@ def join_labels(
         )
         return labels, True, notes + note
     if absent := [name for name, n in zip(names, ids, strict=True) if n < 0 and name not in unclear]:
-        notes.append(_unmatched(absent, "class/classes"))
+        notes.append(_unmatched(absent))
     if len(names) == 1 and len(categories) > 1:
         notes.append(
             f"The one class, {quoted(names)}, is a category of the dataset and is scored as that. "
@@ -128,6 +131,7 @@ class Numbering:
 
     def __init__(self, keys: Sequence[str], by: str, truth: Truth, options: Options, source: Path) -> None:
         self._keys, self._truth, self._options, self._source = list(keys), truth, options, source
+        self._index = NameIndex(truth.categories["name"].tolist())
         self._by_position = by == "index" or options.classes is not None
         names = list(options.classes or truth.categories["name"])
         own_keys = map(str, range(len(names))) if self._by_position else truth.categories["key"]
@@ -136,10 +140,9 @@ class Numbering:
     def _named(self, offset: int) -> list[str | None]:
         return [self._names.get(str(int(key) + offset) if is_integer(key) else key) for key in self._keys]
 
-    def category_ids(self, offset: int) -> list[int]:
+    def category_ids(self, offset: int) -> Array:
         """Each class's category if `offset` is added to its number."""
-        index = NameIndex(self._truth.categories["name"])
-        return [-1 if name is None else index.find(name) for name in self._named(offset)]
+        return np.array([-1 if name is None else self._index.find(name) for name in self._named(offset)], dtype=int)
 
     def wrong_offset(self, offset: int, evidence: str) -> InputError:
         return InputError(
@@ -199,6 +202,5 @@ class Numbering:
         else:
             notes.append(f"Joined {len(keys) - len(unknown):,} of {counted(len(keys), 'category id')} by id.")
         if unknown:
-            notes.append(_unmatched(unknown, "category id"))
-        position = {name: n for n, name in enumerate(categories)}
-        return _frame(names, [-1 if name is None else position[name] for name in named]), False, notes
+            notes.append(_unmatched([f"category {key}" for key in unknown]))
+        return _frame(names, self.category_ids(options.category_offset or 0).tolist()), False, notes

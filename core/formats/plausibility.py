@@ -74,7 +74,8 @@ def check_convention(overlaps: Overlaps, box_format: str, by_shape: str | None, 
             f"read so, {int((overlaps.iou[best] >= _FITS).sum())} of {len(own)} confident boxes fit a specimen, "
             f"against {int((own >= _FITS).sum())}"
         )
-        if gains[best] >= 3 or by_shape or best.endswith(geometry.NORMALISED):
+        other_unit = best.endswith(geometry.NORMALISED) != box_format.endswith(geometry.NORMALISED)
+        if gains[best] >= (3 if (own >= _FITS).any() else 2) or by_shape or other_unit:
             raise geometry.wrong_convention(source, box_format, best, evidence)
         notes.append(f"The boxes may be {geometry.describe(best)} ({evidence}). If so, pass --box-format {best}.")
     elif by_shape and not (own >= _FITS).any():
@@ -98,12 +99,16 @@ def check_numbering(
     labels: Array, true: Array, numbering: Numbering, truth: Truth, source: Path, notes: list[str]
 ) -> None:
     """Given the class and the true category of boxes that fit a specimen, is another numbering far likelier?"""
-    named = {offset: np.array(numbering.category_ids(offset))[labels] for offset in (0, -1, 1)}
+    if truth.tree.trained:
+        # An unseen taxon is rightly taken for its nearest relative, which often has the next id.
+        trained = truth.categories["name"].isin(truth.tree.trained).to_numpy()[true]
+        labels, true = labels[trained], true[trained]
+    named = {offset: numbering.category_ids(offset)[labels] for offset in (0, -1, 1)}
     right = {offset: int((categories == true).sum()) for offset, categories in named.items()}
     offset = max((-1, 1), key=right.__getitem__)
     if right[offset] > max(len(true) / 2, 3 * right[0]) and len(set(true[named[offset] == true])) > 1:
         evidence = f"so shifted, {right[offset]} of {len(true)} well-placed boxes are named right, against {right[0]}"
-        if right[offset] >= _ENOUGH or not right[0]:
+        if right[offset] >= (_ENOUGH if right[0] else _ENOUGH / 2):
             raise numbering.wrong_offset(offset, evidence)
         notes.append(f"The category ids may be off by one ({evidence}). If so, pass --category-offset {offset}.")
         return

@@ -19,12 +19,14 @@ from core.formats.joining import join_predictions
 from core.formats.jsonfile import load_json
 from core.formats.labels import read_label_map
 from core.formats.options import DEFAULT_SPLIT, Options
+from core.formats.splits import SPLIT_NAMES, chosen, split_in
 from core.formats.taxonomy import with_taxonomy
 from core.formats.text import decode, read_bytes
 from core.tables import Identifications, Predictions, Truth
 
 Location = str | Path
 _HEAD_BYTES = 1 << 16
+_DATA_SUFFIXES = (".json", ".jsonl", ".csv", ".tsv", ".parquet")
 
 
 def _kind(path: Path) -> str:
@@ -36,14 +38,14 @@ def _kind(path: Path) -> str:
     if head.startswith(("[", "{")):
         if re.search(r'"(images|annotations|categories|info|detection_categories)"\s*:', head) and head[0] == "{":
             return "json"
-        if re.search(r'"annotation_id"\s*:', head) and not re.search(r'"bbox"\s*:', head):
+        if re.search(r'"(annotation_id|taxon)"\s*:', head) and not re.search(r'"(category_id|category_name)"', head):
             return "records"
-        return "results" if head[0] == "[" or re.match(r'\{[^\n]*"bbox"', head) else "json"
+        return "results" if re.match(r'\[|\{[^{]*"bbox"', head) else "json"
     if head.startswith("<"):
         return "xml"
-    if re.search(r"^(names|nc|train|val|test)\s*:", head, re.MULTILINE | re.IGNORECASE):
+    if path.suffix.lower() in (".yaml", ".yml") or re.search(r"^(names|nc)\s*:", head, re.MULTILINE):
         return "yaml"
-    if re.match(r"\d[-+\d.,eE \t]*(\n|$)", head) or (not head and path.suffix.lower() == ".txt"):
+    if yolo_text.starts_with_box(head) or (not head and path.suffix.lower() == ".txt"):
         return "yolo"
     if not head:
         raise InputError(f"{path} is empty. Export it again; a run that found nothing is written as [].")
@@ -74,7 +76,7 @@ def _truth_in_file(path: Path, options: Options) -> Truth:
     if kind == "darknet":
         return yolo.read_folder(path.parent, options)
     if kind == "xml":
-        return voc.read_voc(path, [path], options)
+        return voc.read_voc(path.parent, [path.name], options)
     if kind in ("csv", "parquet"):
         return table.read_truth(path, kind, options)
     if kind == "yolo":
@@ -85,22 +87,36 @@ def _truth_in_file(path: Path, options: Options) -> Truth:
     )
 
 
+def _coco_splits(folder: Path, files: Sequence[str], options: Options) -> Truth | None:
+    """COCO files that each lie in a split's folder or have a split in their name."""
+    splits = {split_in(re.split(r"[/_.-]", name)): folder / name for name in files}
+    named = {split: splits[split] for split in SPLIT_NAMES if split in splits}
+    if len(named) < len(files) or any(_kind(path) != "json" for path in named.values()):
+        return None
+    paths = chosen(named, options.split, folder)
+    return assemble(
+        [coco.read_annotations(load_json(path), path, name) for name, path in paths.items()], "coco", options
+    )
+
+
 def _truth_in_folder(folder: Path, options: Options) -> Truth:
     files = list(walk(folder))
     configs = [name for name in files if "/" not in name and name.lower().endswith((".yaml", ".yml"))]
-    configs = [name for name in configs if _kind(folder / name) == "yaml"]
     if len(configs) == 1 or "data.yaml" in configs:
         return yolo.read_yaml(folder / ("data.yaml" if len(configs) > 1 else configs[0]), options)
-    xml = [folder / name for name in files if name.lower().endswith(".xml")]
+    xml = [name for name in files if name.lower().endswith(".xml")]
     labels = [name for name in yolo_text.label_files(folder) if "imagesets/" not in name.lower()]
-    others = [name for name in files if name.lower().endswith((".json", ".csv", ".parquet"))]
+    others = [name for name in files if name.lower().endswith(_DATA_SUFFIXES)]
     if xml and not labels:
         return voc.read_voc(folder, xml, options)
     if labels and not xml and not configs:
         return yolo.read_folder(folder, options)
-    if not xml and not labels and len(others) == 1:
-        return _truth_in_file(folder / others[0], options)
-    if choices := [*configs, *others, *(path.relative_to(folder).as_posix() for path in xml[:1]), *labels[:1]]:
+    if others and not xml and not labels:
+        if len(others) == 1:
+            return _truth_in_file(folder / others[0], options)
+        if truth := _coco_splits(folder, others, options):
+            return truth
+    if choices := [*configs, *others, *xml[:1], *labels[:1]]:
         raise InputError(
             f"{folder} holds more than one thing that could be the ground truth ({quoted(choices)}). "
             "Give the file itself, or a folder that holds only the VOC or YOLO files."
@@ -139,20 +155,20 @@ def read_truth(
         return with_taxonomy(truth, taxonomy) if taxonomy else truth
 
 
-def _found_in_file(path: Path, options: Options) -> Found:
+def _found_in_file(path: Path, truth: Truth, options: Options) -> list[Found]:
     kind = _kind(path)
     if kind == "results":
-        return coco_results.read_found(path, by_id=options.join_by == "id")
+        return [coco_results.read_found(path, by_id=options.join_by == "id")]
     if kind == "json":
         values = load_json(path)
         if "annotations" in values:
-            return coco.read_found(values, path)
+            return [coco.read_found(values, path)]
         if "images" in values:
-            return megadetector.read_found(values, path)
+            return [megadetector.read_found(values, path, truth, options)]
     if kind in ("csv", "parquet"):
-        return table.read_found(path, kind, options)
+        return table.read_found(path, kind, truth, options)
     if kind == "yolo":
-        return yolo_text.read_found(path, {path.stem: path}, options)
+        return [yolo_text.read_found(path, {path.stem: path}, options)]
     raise InputError(
         f"{path} is not in a known format of predictions. Give COCO results, a full COCO file with scores, "
         "MegaDetector output, a table of boxes, classifier records, or a folder of YOLO text files."
@@ -165,11 +181,9 @@ def _split_files(folder: Path, truth: Truth, options: Options) -> list[Found]:
     files = {path.name[: -len(suffix)]: path for path in sorted(folder.glob(f"[!.]*{suffix}"))}
     wanted = [split for split in truth.splits if split in files and options.split in (None, split)]
     if files and not wanted:
-        raise InputError(
-            f"{folder} has predictions for {quoted(files)}, but not for {quoted([options.split] if options.split else truth.splits)}. "
-            "Give one of its files, with --split."
-        )
-    found = [replace(_found_in_file(files[split], options), split=split) for split in wanted]
+        asked = quoted([options.split] if options.split else truth.splits)
+        raise InputError(f"{folder} has predictions for {quoted(files)}, not {asked}. Give one file, with --split.")
+    found = [replace(one, split=split) for split in wanted for one in _found_in_file(files[split], truth, options)]
     if others := [path.name for split, path in files.items() if split not in wanted]:
         found[0].notes.append(f"Left out, as not of a split that is being read: {quoted(others)}.")
     return found
@@ -179,7 +193,7 @@ def _found_in_folder(folder: Path, truth: Truth, options: Options) -> tuple[list
     if found := _split_files(folder, truth, options):
         return found, options
     if (folder / "predictions.json").is_file():
-        return [_found_in_file(folder / "predictions.json", options)], options
+        return _found_in_file(folder / "predictions.json", truth, options), options
     if labels := yolo_text.label_files(folder):
         files = {re.sub(r"^labels/", "", name[:-4]): folder / name for name in labels}
         text = yolo_text.read_found(folder, files, options)
@@ -187,9 +201,9 @@ def _found_in_folder(folder: Path, truth: Truth, options: Options) -> tuple[list
             text.notes.append(f"Class names are from {names}.")
             options = replace(options, classes=read_classes(names))
         return [text], options
-    others = [name for name in walk(folder) if name.lower().endswith((".json", ".csv", ".parquet"))]
+    others = [name for name in walk(folder) if name.lower().endswith(_DATA_SUFFIXES)]
     if len(others) == 1:
-        return [_found_in_file(folder / others[0], options)], options
+        return _found_in_file(folder / others[0], truth, options), options
     raise InputError(
         f"{folder} holds neither <split>{coco_results.SUFFIX} files nor YOLO text files. Give the file of predictions"
         + (f", such as {brief(others[0])}." if others else ".")
@@ -229,5 +243,5 @@ def read_predictions(
         elif _kind(source) == "records":
             return records.read_records(source, truth, options)
         else:
-            files = [_found_in_file(source, options)]
+            files = _found_in_file(source, truth, options)
         return join_predictions(files, source, truth, options)

@@ -18,13 +18,13 @@ from core.taxonomy import LabelSpace
 
 def _answer(entry: Entry, ranks: tuple[str, ...]) -> tuple[list[str], list[float], int]:
     """The record's taxa, each rank's probability and score in turn, and its depth."""
-    taxa, numbers = [], []
+    taxa, numbers = [], list[float]()
     for rank in ranks:
         if not entry.has(rank):
             raise entry.wrong(
                 rank,
-                f'an object with "taxon", "prob" and "score", as for each of the dataset\'s ranks ({", ".join(ranks)}). '
-                "If those are not the classifier's ranks, add the dataset with its --taxonomy",
+                f'an object with "taxon", "prob" and "score", as for each rank of the dataset ({", ".join(ranks)}). '
+                "If the classifier has other ranks, add the dataset with its --taxonomy",
             )
         answer = entry.child(rank)
         prob, score = answer.number("prob"), answer.number("score")
@@ -97,7 +97,8 @@ def read_records(path: Path, truth: Truth, options: Options) -> Identifications:
         specimens[key].append(n)
 
     places: dict[int, str] = {}
-    answers, vectors, unknown, elsewhere = [], list[Array](), [], 0
+    answers: list[tuple[list[str], list[float], int]] = []
+    vectors, unknown, elsewhere = list[Array](), [], 0
     for place, values in json_lines(path):
         entry = Entry(values, path, place)
         key, split = entry.key("annotation_id"), entry.key("split") if entry.has("split") else options.split

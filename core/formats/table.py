@@ -10,12 +10,13 @@ import pyarrow as pa
 from core.boxes import Array
 from core.errors import InputError
 from core.formats import geometry
-from core.formats.account import brief, quoted
+from core.formats.account import brief, counted, quoted
 from core.formats.annotations import Annotations, Category, ImageRow, assemble, side
 from core.formats.found import Found
-from core.formats.jsonfile import is_integer, without_decimals
+from core.formats.jsonfile import is_integer
 from core.formats.numbers import numbers
 from core.formats.options import DEFAULT_SPLIT, Options
+from core.formats.splits import chosen
 from core.formats.text import name_columns, read_table
 from core.limits import MAX_FILE_BYTES
 from core.tables import Truth
@@ -23,7 +24,7 @@ from core.tables import Truth
 _COLUMNS = (
     ("file_name", "file", "image", "image_name", "image_path", "image_file", "file_path", "path", "img", "photo"),
     ("image_id", "image_key"),
-    ("label", "category", "category_name", "class_name", "class", "species", "scientificName", "taxon", "name"),
+    ("label", "category", "category_name", "class_name", "species", "scientificName", "taxon", "name", "class"),
     ("category_id", "class_id", "label_id"),
     ("score", "confidence", "conf", "probability", "prob"),
     ("xmin", "x1", "left", "bbox_left"),
@@ -51,6 +52,7 @@ _LAYOUTS = (
     ),
 )
 _FLAGS = {"": False, "0": False, "false": False, "no": False, "1": True, "true": True, "yes": True}
+_NO_LABEL = ("", "na", "empty", "blank")
 _MAX_ROWS = 100_000_000
 
 
@@ -75,6 +77,11 @@ class _Table:
         column = self.rows[name].astype("str").fillna("").str.strip().str.replace(r"^'([=+\-@])", r"\1", regex=True)
         return column.str.replace(r"^(-?\d+)\.0+$", r"\1", regex=True)
 
+    def labels(self) -> pd.Series:
+        labels = self.text("label", "category_id")
+        named = "label" in self.rows or "category_id" in self.rows
+        return self.filled(labels, self.boxed, "label") if named else labels.replace("", "object")
+
     def filled(self, column: pd.Series, wanted: Array, noun: str) -> pd.Series:
         if len(blank := column.index[wanted & (column == "")]):
             raise InputError(f"{self.path}, {self.unit} {blank[0]} has no {noun}. Fill it in, or remove the row.")
@@ -92,10 +99,14 @@ def _parquet(path: Path) -> pd.DataFrame:
                 raise InputError(f"{path} unpacks to over {_MAX_ROWS:,} rows or {MAX_FILE_BYTES:,} bytes. Split it.")
             header = [field.name for field in file.schema_arrow if not pa.types.is_nested(field.type)]
             names = name_columns(path, header, (), _COLUMNS)
-            rows = file.read(header).rename_columns(names).to_pandas(ignore_metadata=True)
+            cells = file.read(header).rename_columns(names)
+            plain = [column if pa.types.is_floating(column.type) else column.cast(pa.string()) for column in cells]
+            rows = pa.table(plain, names=names).to_pandas()
     except (pa.ArrowException, OSError, ValueError) as error:
         raise InputError(f"{path} cannot be read as Parquet ({str(error)[:200]}). Export it again.") from error
-    return rows.set_axis(rows.index + 1)
+    rows = rows.set_axis(rows.index + 1)
+    rows.attrs["header"] = header
+    return rows
 
 
 def _read(path: Path, kind: str, options: Options) -> _Table:
@@ -113,53 +124,74 @@ def _read(path: Path, kind: str, options: Options) -> _Table:
         rows, [*columns, *(name for name in ("score", "image_width", "image_height") if name in rows)], path
     )
     boxes = np.stack([values[name] for name in columns]).T
-    blank = (rows[list(columns)].isna() | (rows[list(columns)] == "")).all(axis=1).to_numpy()
-    note = f"The columns {', '.join(columns)} are read as {geometry.describe(options.box_format or box_format)}."
+    blank = (rows[list(columns)].isna() | rows[list(columns)].isin(("", "NA"))).all(axis=1).to_numpy()
+    if "score" in values:
+        blank = blank & np.isnan(values["score"])
+    if "label" in rows:
+        blank = blank & rows["label"].astype("str").fillna("").str.lower().isin(_NO_LABEL).to_numpy()
+    own = dict(zip(rows.columns, rows.attrs["header"], strict=True))
+    roles = {"image": ("file_name", "image_id"), "label": ("label", "category_id"), "score": ("score",)}
+    sources = {role: next((brief(own[name]) for name in names if name in own), None) for role, names in roles.items()}
+    note = (
+        f"Columns of {path.name}: {quoted(own[name] for name in columns)} as "
+        f"{geometry.describe(options.box_format or box_format)}; "
+        + "; ".join(f"{source} as the {role}" for role, source in sources.items() if source)
+        + ("." if sources["label"] else "; none as the label, so all boxes are of one class.")
+    )
     return _Table(path, rows, "row" if kind == "parquet" else "line", box_format, boxes, values, ~blank, note)
 
 
-def read_found(path: Path, kind: str, options: Options) -> Found:
-    table = _read(path, kind, options)
-    if "score" not in table.rows:
-        raise InputError(
-            f"{path} has no column score or confidence. Add one, or check that it is not the ground truth."
-        )
+def _found(table: _Table, wanted: Array, split: str | None, options: Options) -> Found:
     by_id = "file_name" not in table.rows or (options.join_by == "id" and "image_id" in table.rows)
-    names = table.filled(table.text("image_id" if by_id else "file_name"), np.ones_like(table.boxed), "image")
-    labels = table.text("label", "category_id")
-    if "label" in table.rows or "category_id" in table.rows:
-        table.filled(labels, table.boxed, "label")
-    image, images = pd.factorize(names)
-    label, keys = pd.factorize(labels[table.boxed].replace("", "object"))
+    names = table.filled(table.text("image_id" if by_id else "file_name"), wanted, "image")
+    boxed = table.boxed & wanted
+    image, images = pd.factorize(names[wanted])
+    label, keys = pd.factorize(table.labels()[boxed])
     numbered = "label" not in table.rows and "category_id" in table.rows
-    lines = table.rows.index[table.boxed]
+    lines = table.rows.index[boxed]
     return Found(
-        source=path,
+        source=table.path,
         format="table",
         images=list(images),
         labels=list(keys),
-        image=image[table.boxed],
+        image=image[boxed[wanted]],
         label=label,
-        numbers=table.boxes[table.boxed],
-        score=table.values["score"][table.boxed],
+        numbers=table.boxes[boxed],
+        score=table.values["score"][boxed],
         place=lambda n: f"{table.unit} {lines[n]}",
         images_by="either" if by_id else "name",
         labels_by="id" if numbered or all(map(is_integer, keys)) else "name",
         box_format=table.box_format,
-        notes=[table.note],
+        split=split,
     )
+
+
+def read_found(path: Path, kind: str, truth: Truth, options: Options) -> list[Found]:
+    """The table whole, or split by split where it has a column of the dataset's splits."""
+    table = _read(path, kind, options)
+    if "score" not in table.rows:
+        raise InputError(f"{path} has no column score or confidence. Add one, or check that it is not the truth.")
+    splits = table.text("split")
+    named = {split: (splits == split).to_numpy() for split in truth.splits if (splits == split).any()}
+    if not named and splits.nunique() > 1:
+        raise InputError(f"{path} has the splits {quoted(splits.unique())}, none of them the dataset's. Rename them.")
+    parts = chosen(named, options.split, path) if named else {}
+    found = [_found(table, rows, split, options) for split, rows in parts.items()]
+    found = found or [_found(table, np.ones_like(table.boxed), None, options)]
+    found[0].notes.append(table.note)
+    if parts and len(others := splits[~splits.isin(parts)]):
+        found[0].notes.append(f"Left out: {counted(len(others), 'row')} of other splits ({quoted(others.unique())}).")
+    return found
 
 
 def _categories(table: _Table, options: Options) -> tuple[list[Category], list[str]]:
     """The categories, and each row's key. Names without ids are numbered from 1 in alphabetical order."""
-    names, keys = table.text("label", "category_id"), table.text("category_id")
-    if "label" in table.rows or "category_id" in table.rows:
-        table.filled(names, table.boxed, "label")
-    names = names.replace("", "object")
+    names, keys = table.labels(), table.text("category_id")
     if "category_id" not in table.rows:
         found = sorted(names[table.boxed].unique())
         ordered = dict.fromkeys([*(options.classes or ()), *found])
-        numbered = {name: name if all(map(is_integer, ordered)) else str(n) for n, name in enumerate(ordered, start=1)}
+        are_ids = all(map(is_integer, ordered))
+        numbered = {name: name if are_ids else str(n) for n, name in enumerate(ordered, start=1)}
         return [Category(key, True, name) for name, key in numbered.items()], [numbered.get(name, "") for name in names]
     table.filled(keys, table.boxed, "category_id")
     pairs = dict.fromkeys(zip(keys[table.boxed], names[table.boxed], strict=True))
@@ -187,7 +219,6 @@ def read_truth(path: Path, kind: str, options: Options) -> Truth:
         where = f"{path}, {place}"
         if split not in parts:
             parts[split] = Annotations(path, split, table.box_format, categories=categories)
-        key = without_decimals(key)
         image = ImageRow(key, is_integer(key), name, side(width, where), side(height, where), group or None)
         if parts[split].images.setdefault(key, image) != image:
             raise InputError(
@@ -199,10 +230,12 @@ def read_truth(path: Path, kind: str, options: Options) -> Truth:
             parts[split].add_box(key, category, table.boxes[n].tolist(), place, crowd=_FLAGS[crowd.lower()])
     if not parts:
         raise InputError(f"{path} has no rows under its header. Check that it is the ground truth.")
-    if options.split is not None and options.split not in parts:
-        raise InputError(f"{path} has no split {brief(options.split)}. Give --split one of: {quoted(parts)}.")
-    chosen = [part for split, part in parts.items() if options.split in (None, split)]
-    chosen[0].notes.append(table.note)
+    wanted = list(chosen(parts, options.split, path).values())
+    wanted[0].notes.append(table.note)
+    if len(empty := names[~table.boxed & ~keys.isin(keys[table.boxed].unique())].unique()):
+        wanted[0].notes.append(f"{counted(len(empty), 'image')} named without a box, so empty: {quoted(empty)}.")
+    else:
+        wanted[0].notes.append("The table names no empty image. To count one, give it a row with no box or label.")
     if "score" in table.rows:
-        chosen[0].notes.append(f"{path.name} has a column of scores. Check that it is the truth.")
-    return assemble(chosen, "table", options)
+        wanted[0].notes.append(f"{path.name} has a column of scores. Check that it is the truth.")
+    return assemble(wanted, "table", options)

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 
 import pandas as pd
@@ -18,6 +19,7 @@ _RANKS = (
     *("superorder", "order", "suborder", "infraorder", "superfamily", "family", "subfamily", "supertribe", "tribe"),
     *("subtribe", "genus", "subgenus", "species", "subspecies"),
 )
+_MAIN = ("kingdom", "phylum", "class", "order", "family", "subfamily", "tribe", "genus")
 _NAMES = ("scientificName", "canonicalName", "name", "label", "class_name", "category", "taxon", "taxon_name")
 _EPITHETS = ("specificEpithet", "infraspecificEpithet")
 _TRAINED = ("trained", "benchmark_role")
@@ -48,20 +50,33 @@ def _leaf(table: pd.DataFrame, categories: list[str]) -> tuple[str, pd.Series]:
     return best, choices[best]
 
 
-def _nests(table: pd.DataFrame, upper: str, lower: str) -> bool:
-    """Whether nearly every taxon of `lower` stands under one of `upper`. Homonyms are the rest."""
-    parents = table[table[lower] != ""].groupby(lower)[upper].nunique()
-    return bool((parents > 1).sum() <= max(1, 0.1 * len(parents)))
+def _strays(table: pd.DataFrame, upper: str, lower: str) -> int:
+    """How many taxa of `lower` stand under more than one of `upper`."""
+    return int((table[(table[lower] != "") & (table[upper] != "")].groupby(lower)[upper].nunique() > 1).sum())
+
+
+def _fits_among(table: pd.DataFrame, ranks: list[str], name: str) -> list[str]:
+    """The ranks, with a column of the user's own added where both its place in the file and its nesting agree."""
+    for n in range(len(ranks) + 1):
+        chain = [*ranks[:n], name, *ranks[n:]]
+        places = [table.columns.get_loc(column) for column in chain]
+        neighbours = chain[max(n - 1, 0) : n + 2]
+        in_order = places == sorted(places) or (len(ranks) > 1 and places == sorted(places, reverse=True))
+        # Below the lowest known rank, any description of the species would nest.
+        if in_order and (n < len(ranks) or ranks[-1] != "genus"):
+            nested = not any(_strays(table, *pair) for pair in pairwise(neighbours))
+            if nested and table[name].nunique() < len(table):
+                return chain
+    return ranks
 
 
 def _higher_ranks(table: pd.DataFrame, leaf: str) -> list[str]:
-    """Linnaean ranks in their own order; where the file has none, its text columns that nest, coarsest first."""
+    """Linnaean ranks in their own order, and other columns of text where they nest, coarsest first."""
+    table = table.mask(table.isin(_ABSENT), "")
     lowest = _RANKS.index(leaf if leaf in _RANKS[_RANKS.index("order") :] else "species")
-    filled = [name for name in table if name != leaf and (table[name] != "").mean() >= 0.5]
+    filled = [name for name in table if name != leaf and (table[name] != "").mean() >= (0.5 if name in _MAIN else 0.9)]
     ranks = [name for name in _RANKS[:lowest] if name in filled]
-    if any(name != "class" for name in ranks):
-        return ranks
-    reserved = {*_NAMES, *_EPITHETS, *_RANKS[lowest:], _TRAINED[0], _BAND} - {"category"}
+    reserved = {*_NAMES, *_EPITHETS, *_RANKS, _TRAINED[0], _BAND} - {"category"}
     own = [
         name
         for name in filled
@@ -69,11 +84,12 @@ def _higher_ranks(table: pd.DataFrame, leaf: str) -> list[str]:
         and not _NOT_A_RANK.search(header_key(name))
         and not table[name].str.fullmatch(r"[-\d.,]*").all()
     ]
-    if leaf in table and table.columns.get_loc(leaf) < min(map(table.columns.get_loc, own), default=0):
-        own.reverse()
-    ranks = []
+    if ranks:
+        for name in own:
+            ranks = _fits_among(table, ranks, name)
+        return ranks
     for name in sorted(own, key=lambda name: table[name].nunique()):
-        if not ranks or _nests(table, ranks[-1], name):
+        if not ranks or _strays(table, ranks[-1], name) <= max(1, 0.1 * table[name].nunique()):
             ranks.append(name)
     return ranks
 
@@ -132,6 +148,8 @@ def with_taxonomy(truth: Truth, path: Path, ranks: tuple[str, ...] | None = None
         table, names = table[names != ""], names[names != ""]
     higher = list(ranks or _higher_ranks(table, leaf))
     columns = [_one_spelling(table[rank]) for rank in higher]
+    if gaps := sorted({line for column in columns for line in column.index[column == ""]}):
+        notes.append(f"In {path.name}, a rank is blank or NA, and so unknown, on line {some(gaps)}.")
     is_trained = _trained(table, path)
 
     lineages: dict[str, Lineage] = {}
@@ -161,7 +179,7 @@ def with_taxonomy(truth: Truth, path: Path, ranks: tuple[str, ...] | None = None
         in_training = truth.images["split"].map(truth.roles).eq(TRAIN).to_numpy()[truth.specimens["image_id"]]
         trained = frozenset(categories[n] for n in truth.specimens["category_id"][in_training].unique())
     bands = {name: table[_BAND][lines[own]].casefold() for name, own in spelled.items()} if _BAND in table else {}
-    own_rank = leaf not in (*_NAMES, "genus and species")
+    own_rank = leaf not in (*_NAMES, "genus and species") and not (leaf == "class" and higher)
     last = leaf if own_rank else "species" if "genus" in higher or leaf == _NAMES[0] else "taxon"
     taxonomy = Taxonomy(
         ranks=(*(rank.casefold() for rank in higher), last.casefold()),
@@ -172,6 +190,6 @@ def with_taxonomy(truth: Truth, path: Path, ranks: tuple[str, ...] | None = None
     summary = f"Taxonomy {path.name}: {counted(len(lineages), 'taxon', 'taxa')}, ranks {', '.join(taxonomy.ranks)}"
     if trained:
         summary += f"; {len(trained):,} trained" + (" (those in the training split)" if is_trained is None else "")
-    if unused := [name for name in table if name not in (*higher, leaf, "trained", _BAND)]:
+    if unused := [name for name in table if name not in (*taxonomy.ranks, *higher, leaf, "trained", _BAND)]:
         summary += f". Columns not taken as ranks: {some(unused)}"
     return replace(truth, taxonomy=taxonomy, notes=[*truth.notes, f"{summary}.", *notes])

@@ -32,11 +32,15 @@ _SEPARATORS = ",;\t|"
 _HEADER_ROWS = 50
 _CHUNK_ROWS = 100_000
 
-# Byte by byte, so that a UTF-8 file with one line pasted from a Windows program keeps the rest of its letters.
-codecs.register_error(
-    "windows_1252",
-    lambda error: (error.object[error.start : error.end].decode("cp1252", "replace"), error.end),  # type: ignore[attr-defined]
-)
+
+def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
+    """Byte by byte, so that a UTF-8 file with one line from a Windows program keeps the rest of its letters."""
+    if not isinstance(error, UnicodeDecodeError):
+        raise error
+    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
+
+
+codecs.register_error("windows_1252", _as_windows_1252)
 
 
 def read_bytes(path: Path, count: int = -1, *, limit: int = MAX_FILE_BYTES) -> bytes:
@@ -121,16 +125,18 @@ def name_columns(
     return [name if name and name not in names[:n] else f"column {n + 1}" for n, name in enumerate(names)]
 
 
-def _rows(data: bytes, separator: str, path: Path, *, strict: bool) -> Iterator[tuple[int, list[str]]]:
+def _rows(
+    data: bytes, separator: str, path: Path, *, strict: bool, trim: bool = True
+) -> Iterator[tuple[int, list[str]]]:
     """Each row that is not blank, with the line on which it starts."""
     lines = io.TextIOWrapper(io.BytesIO(data), encoding="utf-8", newline="\n")
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=trim, strict=strict)
     line = 1
     try:
         for row in reader:
             cells = [cell.strip() for cell in row]
             if any(cells):
-                yield line, cells
+                yield line, cells if trim else row
             line = reader.line_num + 1
     except csv.Error as error:
         if strict:
@@ -154,11 +160,14 @@ def _find_header(data: bytes, path: Path, wanted: Sequence[Column]) -> tuple[str
     return max(candidates, key=lambda candidate: candidate[0])[1:]
 
 
-def read_table(path: str | Path, required: Sequence[Column] = (), optional: Sequence[Column] = ()) -> pd.DataFrame:
+def read_table(
+    path: str | Path, required: Sequence[Column] = (), optional: Sequence[Column] = (), *, verbatim: Sequence[str] = ()
+) -> pd.DataFrame:
     """A CSV file as stripped text, indexed by line number. A blank cell is "", and "NA" or "None" stay text.
 
     A wanted column is a name or a list of spellings. It is found whatever its case and punctuation, and comes back
-    under its first spelling. Title rows, blank rows and repeats of the header are passed over.
+    under its first spelling. Title rows, blank rows and repeats of the header are passed over. The file's
+    own header is in `attrs["header"]`. The columns named in `verbatim` keep their white space.
     """
     path = Path(path)
     data = read_text(path).encode()
@@ -166,16 +175,19 @@ def read_table(path: str | Path, required: Sequence[Column] = (), optional: Sequ
     start = 0
     for _ in range(first - 1):
         start = data.index(b"\n", start) + 1
-    rows = _rows(b"\n" * (first - 1) + data[start:], separator, path, strict=True)
-    _, header = next(rows)
+    rows = _rows(b"\n" * (first - 1) + data[start:], separator, path, strict=True, trim=not verbatim)
+    header = [cell.strip() for cell in next(rows)[1]]
     while not header[-1]:
         header.pop()
     names, width = name_columns(path, header, required, optional), len(header)
+    untrimmed = {n for n, name in enumerate(names) if name in verbatim}
     chunks = []
     while True:
         batch = list(islice(rows, _CHUNK_ROWS))
         kept = {}
         for line, cells in batch:
+            if verbatim:
+                cells = [cell if n in untrimmed else cell.strip() for n, cell in enumerate(cells)]
             if len(cells) != width:
                 if any(cells[width:]):
                     raise InputError(
@@ -187,4 +199,6 @@ def read_table(path: str | Path, required: Sequence[Column] = (), optional: Sequ
                 kept[line] = cells
         chunks.append(pd.DataFrame(list(kept.values()), index=list(kept), columns=names, dtype="str"))
         if len(batch) < _CHUNK_ROWS:
-            return pd.concat(chunks)
+            table = pd.concat(chunks)
+            table.attrs["header"] = header
+            return table

@@ -1,16 +1,21 @@
 """Pascal VOC: one XML file an image."""
 
+import io
 import re
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from xml.etree.ElementTree import Element, ParseError
 
+from defusedxml import DefusedXmlException
+from defusedxml.ElementTree import iterparse
+
 from core.errors import InputError
 from core.formats.account import brief, counted, quoted
 from core.formats.annotations import Annotations, Category, ImageRow, assemble, side
 from core.formats.imagefiles import is_image, stem
-from core.formats.options import DEFAULT_SPLIT, Options
+from core.formats.options import Options
+from core.formats.splits import by_folder
 from core.formats.text import read_text
 from core.limits import MAX_NESTING
 from core.tables import Truth
@@ -21,11 +26,6 @@ _CORNERS = ("xmin", "ymin", "xmax", "ymax")
 
 def _parse(path: Path) -> Element:
     """The document with its tags in lower case and without namespaces. Entities are refused."""
-    import io
-
-    from defusedxml import DefusedXmlException
-    from defusedxml.ElementTree import iterparse
-
     # The text is decoded already, so a declared encoding no longer holds.
     text = re.sub(r"^\s*<\?xml[^>]*>", "", read_text(path, limit=_MAX_BYTES), count=1)
     depth = 0
@@ -64,61 +64,69 @@ def _is_difficult(element: Element, place: str) -> bool:
     return text in ("1", "true")
 
 
-def _listed(source: Path, files: Sequence[Path], split: str | None) -> tuple[Sequence[Path], list[str]]:
+def _listed(folder: Path, files: Sequence[str], split: str | None, notes: list[str]) -> Sequence[str]:
     """The files that ImageSets/Main/<split>.txt lists, where there is such a list."""
-    lists = [path for top in (source, source.parent) if (path := top / "ImageSets/Main" / f"{split}.txt").is_file()]
-    if split is None or not lists:
-        return files, []
-    wanted = {line.strip() for line in read_text(lists[0]).split("\n")} - {""}
-    notes = [f"Read only the images that {lists[0]} lists."]
-    if absent := sorted(wanted - {path.stem for path in files}):
+    lists = [path for top in (folder, folder.parent) for path in sorted(top.glob("ImageSets/Main/*.txt"))]
+    splits = {path.stem: path for path in lists if "_" not in path.stem}
+    if split not in splits:
+        if splits:
+            notes.append(f"Every XML file is read as one split. To read one of {quoted(splits)}, pass --split.")
+        return files
+    wanted = {line.strip() for line in read_text(splits[split]).split("\n")} - {""}
+    notes.append(f"Read only the images that {splits[split]} lists.")
+    if absent := sorted(wanted - {Path(name).stem for name in files}):
         notes.append(f"Left out: {counted(len(absent), 'listed image')} without an XML file ({quoted(absent)}).")
-    return [path for path in files if path.stem in wanted], notes
+    return [name for name in files if Path(name).stem in wanted]
 
 
-def read_voc(source: Path, files: Sequence[Path], options: Options) -> Truth:
-    """Width is xmax - xmin, as converters to COCO take it. Categories are numbered from 1 in alphabetical order."""
-    files, notes = _listed(source, files, options.split)
-    part = Annotations(source, options.split or DEFAULT_SPLIT, "xyxy", notes=notes)
-    stems = Counter(path.stem for path in files)
-    objects, renamed, difficult = [], [], 0
-    for path in files:
+def _read_split(folder: Path, split: str, files: Sequence[str], options: Options) -> Annotations:
+    """One split, whose boxes have their category's name for its key."""
+    part = Annotations(folder, split, "xyxy")
+    stems = Counter(Path(name).stem for name in files)
+    renamed, difficult = [], 0
+    for file in files:
+        path = folder / file
         root = _parse(path)
-        if root.tag != "annotation" or root.find("image/box") is not None:
+        if root.tag != "annotation":
             raise InputError(f"{path} is not Pascal VOC, whose root is <annotation>. Export as VOC, or move it away.")
-        below = path.relative_to(source).with_suffix("").as_posix() if stems[path.stem] > 1 else path.stem
+        key = file.rpartition(".")[0] if stems[path.stem] > 1 else path.stem
         # Renaming an image and its XML file leaves <filename> stale, so the XML file's own name counts.
         stated = _text(root, "filename")
-        if stated and stem(stated) != path.stem and len(files) > 1:
+        if stated and stem(stated) != stem(path.stem):
             renamed.append(path.name)
-        suffix = "." + stated.rpartition(".")[2] if is_image(stated) else ""
-        name = stated if stated and len(files) == 1 else below + suffix
-        size = [side(_number(root, f"size/{tag}", str(path), "0"), str(path)) for tag in ("width", "height")]
-        part.images[below] = ImageRow(below, False, name, size[0], size[1])
-        for n, element in enumerate(root.findall("object"), start=1):
-            place = f"{path}, object {n}"
-            if not _text(element, "name"):
+        suffix = "." + stated.rpartition(".")[2] if is_image(stated) and not is_image(key) else ""
+        width, height = (side(_number(root, f"size/{tag}", str(path), "0"), str(path)) for tag in ("width", "height"))
+        if key in part.images:
+            raise InputError(f"{path} and another XML file beside it are for the same image. Keep one.")
+        part.images[key] = ImageRow(key, False, key + suffix, width, height)
+        for n, element in enumerate(root.iter("object"), start=1):
+            place, name = f"{path}, object {n}", _text(element, "name")
+            if not name:
                 raise InputError(f"{place}: <name> is missing. Give the object its class.")
             corners = [_number(element, f"bndbox/{tag}", place) for tag in _CORNERS]
             hard = _is_difficult(element, place)
             difficult += hard
-            objects.append((below, _text(element, "name"), corners, f"{path.name}, object {n}", hard))
-
-    names = list(dict.fromkeys([*(options.classes or ()), *sorted({name for _, name, *_ in objects})]))
-    keys = {name: str(n) for n, name in enumerate(names, start=1)}
-    part.categories = [Category(key, True, name) for name, key in keys.items()]
-    for image, name, corners, place, hard in objects:
-        part.add_box(image, keys[name], corners, place, crowd=hard and options.ignore_difficult)
+            part.add_box(key, name, corners, f"{path.name}, object {n}", crowd=hard and options.ignore_difficult)
     if difficult:
-        fate = (
-            "ignored, like crowd regions"
-            if options.ignore_difficult
-            else "scored like the rest; --ignore-difficult ignores them"
-        )
-        notes.append(f"{counted(difficult, 'object')} marked difficult: {fate}.")
+        fate = "ignored, like crowds" if options.ignore_difficult else "scored like the rest (see --ignore-difficult)"
+        part.notes.append(f"In {split}, {counted(difficult, 'object')} marked difficult: {fate}.")
     if renamed:
-        notes.append(
+        part.notes.append(
             f"In {counted(len(renamed), 'XML file')}, <filename> differs from the file's own name, which was used: "
             f"{quoted(renamed)}."
         )
-    return assemble([part], "voc", options)
+    return part
+
+
+def read_voc(folder: Path, files: Sequence[str], options: Options) -> Truth:
+    """Width is xmax - xmin, as converters to COCO take it. Categories are numbered from 1 in alphabetical order."""
+    notes: list[str] = []
+    splits = by_folder(_listed(folder.resolve(), files, options.split, notes), options.split, folder)
+    parts = [_read_split(folder, split, names, options) for split, names in splits.items()]
+    parts[0].notes[:0] = notes
+    found = sorted({name for part in parts for _, _, name, _, _ in part.labels})
+    keys = {name: str(n) for n, name in enumerate(dict.fromkeys([*(options.classes or ()), *found]), start=1)}
+    for part in parts:
+        part.categories = [Category(key, True, name) for name, key in keys.items()]
+        part.labels = [(key, image, keys[name], crowd, place) for key, image, name, crowd, place in part.labels]
+    return assemble(parts, "voc", options)

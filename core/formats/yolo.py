@@ -13,12 +13,13 @@ from core.formats.account import boxes, brief, counted, quoted
 from core.formats.annotations import Annotations, Category, ImageRow, assemble
 from core.formats.classlist import class_names, load_yaml, read_classes
 from core.formats.imagefiles import is_file, is_folder, is_image, stem, walk
-from core.formats.options import DEFAULT_SPLIT, Options
+from core.formats.options import Options
+from core.formats.splits import SPLIT_NAMES, by_folder, chosen
 from core.formats.text import read_text
 from core.formats.yolo_text import BOX_FORMAT, class_file, label_files, lines, polygon_box
 from core.tables import Truth
 
-_SPLITS = ("train", "val", "valid", "validation", "test")
+_UNSET: tuple[object, ...] = ("", "null", "~", [])
 Pairs = list[tuple[Path, Path | None]]
 
 
@@ -105,11 +106,8 @@ def _split_images(document: dict[str, Any], path: Path, options: Options, notes:
         bases.insert(0, folder / stated.replace("\\", "/"))
     if options.images is not None:
         bases[:0] = [imagefiles.image_folder(options.images), imagefiles.image_folder(options.images).parent]
-    splits = [name for name in document if name in _SPLITS and document[name] not in ("", "null", "~", [])]
-    if options.split is not None:
-        if options.split not in splits:
-            raise InputError(f"{path} has no split {brief(options.split)}. Give --split one of: {', '.join(splits)}.")
-        splits = [options.split]
+    given = {name: value for name, value in document.items() if name in SPLIT_NAMES}
+    splits = chosen({name: value for name, value in given.items() if value not in _UNSET}, options.split, path)
     images, missing = {}, list[str]()
     for split in splits:
         entries = document[split] if isinstance(document[split], list) else [document[split]]
@@ -169,17 +167,9 @@ def read_yaml(path: Path, options: Options) -> Truth:
     return assemble(parts, "yolo", options, root)
 
 
-def read_folder(folder: Path, options: Options) -> Truth:
-    """Darknet, CVAT and labelImg write labels beside the images, or apart from them, with a file of names."""
-    folder, split = folder.resolve(), options.split or DEFAULT_SPLIT
-    files = label_files(folder)
-    stems = [name[:-4] for name in files]
-    root = imagefiles.image_folder(options.images) if options.images else None
-    if root is None and any(map(is_image, walk(folder))):
-        root = folder
-    root = root or imagefiles.guess_folder(stems, folder, [folder.name])
-    wanted = [re.sub(r"(^|/)labels/", r"\1images/", name) for name in stems]
-    paths = imagefiles.find_files(wanted, root) if root else []
+def _folder_part(folder: Path, split: str, files: list[str], root: Path | None, names: Sequence[str]) -> Annotations:
+    wanted = [re.sub(r"(^|/)labels/", r"\1images/", name[:-4]) for name in files]
+    paths = imagefiles.find_files(wanted, root, [split] * len(files)) if root else []
     if root is None or not any(paths):
         raise InputError(
             f"{folder} holds YOLO labels, whose boxes are shares of the image, so image sizes are needed, and no image "
@@ -188,13 +178,27 @@ def read_folder(folder: Path, options: Options) -> Truth:
     labelled = {path: folder / name for path, name in zip(paths, files, strict=True) if path}
     folders = {path.rpartition("/")[0] for path in labelled}
     images = [path for path in walk(root) if is_image(path) and path.rpartition("/")[0] in folders]
-    names_file = None if options.classes else class_file(folder) or class_file(folder.parent)
-    names = options.classes or (read_classes(names_file) if names_file else [])
     part = _part(folder, split, [(root / path, labelled.get(path)) for path in images], root, names)
     part.notes += _orphans([name for name, path in zip(files, paths, strict=True) if not path], split)
+    return part
+
+
+def read_folder(folder: Path, options: Options) -> Truth:
+    """Darknet, CVAT and labelImg write labels beside the images, or apart from them, with a file of names."""
+    folder = folder.resolve()
+    files = label_files(folder)
+    root = imagefiles.image_folder(options.images) if options.images else None
+    if root is None and any(map(is_image, walk(folder))):
+        root = folder
+    root = root or imagefiles.guess_folder([name[:-4] for name in files], folder, [folder.name])
+    near = [folder, *sorted({(folder / name).parent for name in files}), folder.parent]
+    names_file = None if options.classes else next(filter(None, map(class_file, near)), None)
+    names = options.classes or (read_classes(names_file) if names_file else [])
+    parts = [_folder_part(folder, *split, root, names) for split in by_folder(files, options.split, folder).items()]
     if names_file:
-        part.notes.append(f"Class names are from {names_file}.")
+        parts[0].notes.append(f"Class names are from {names_file}.")
     elif not names:
-        part.categories = [Category(key, True, key) for key in {label for _, _, label, _, _ in part.labels}]
-        part.notes.append("No file of class names was found, so the classes' numbers serve; --classes names them.")
-    return assemble([part], "yolo", options, root)
+        for part in parts:
+            part.categories = [Category(key, True, key) for key in {label for _, _, label, _, _ in part.labels}]
+        parts[0].notes.append("No file of class names was found, so the classes' numbers serve; --classes names them.")
+    return assemble(parts, "yolo", options, root)

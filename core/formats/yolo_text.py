@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from core.boxes import Array
 from core.errors import InputError
 from core.formats.account import boxes, brief
 from core.formats.found import Collector, Found
@@ -14,8 +15,12 @@ from core.formats.options import Options
 from core.formats.text import read_text
 
 BOX_FORMAT = "cxcywh-normalised"
-CLASS_FILES = ("obj.names", "classes.txt", "classes.names", "_darknet.labels", "labels.txt")
+_CLASS_FILES = ("obj.names", "classes.txt", "classes.names", "_darknet.labels", "labels.txt")
 _NOT_LABELS = re.compile(r"(classes|labels|train|val|valid|test|trainval|readme.*|licen[cs]e|notes)\.txt")
+
+
+def starts_with_box(text: str) -> bool:
+    return re.match(r"\s*\d[\d.e+]*([ \t,;]+[-+]?[\d.][-+\d.e]*){4}", text[:1000], re.IGNORECASE) is not None
 
 
 def label_files(folder: Path) -> list[str]:
@@ -23,13 +28,14 @@ def label_files(folder: Path) -> list[str]:
     return [
         path
         for path in walk(folder)
-        if path.lower().endswith(".txt") and not _NOT_LABELS.fullmatch(path.rpartition("/")[2].lower())
+        if path.lower().endswith(".txt")
+        and (not _NOT_LABELS.fullmatch(path.rpartition("/")[2].lower()) or starts_with_box(read_text(folder / path)))
     ]
 
 
 def class_file(folder: Path) -> Path | None:
-    beside = [*(folder / name for name in CLASS_FILES), *sorted(folder.glob("[!.]*.names"))]
-    return next(filter(is_file, beside), None)
+    beside = [*(folder / name for name in _CLASS_FILES), *sorted(folder.glob("[!.]*.names"))]
+    return next((path for path in beside if is_file(path) and not starts_with_box(read_text(path))), None)
 
 
 def lines(path: Path) -> Iterator[tuple[int, str, list[float]]]:
@@ -38,9 +44,9 @@ def lines(path: Path) -> Iterator[tuple[int, str, list[float]]]:
         line = line.strip()
         if not line or line.startswith("#"):
             continue
-        words = line.replace(";", " ").split()
+        words = line.replace(";", " ").split() or [line]
         if len(words) == 1 or any(word.endswith(",") for word in words):
-            words = line.replace(",", " ").split()
+            words = line.replace(",", " ").split() or [line]
         try:
             label, *numbers = (float(word.replace(",", ".")) for word in words)
         except ValueError as error:
@@ -63,14 +69,14 @@ def polygon_box(points: list[float]) -> list[float]:
         return [*((low + high) / 2).tolist(), *(high - low).tolist()]
 
 
-def _implausible(centred: np.ndarray, scores: np.ndarray) -> np.ndarray:
+def _implausible(centred: Array, scores: Array) -> Array:
     """Whether each line, read so, has a score beyond 0 to 1 or a box that reaches well off the image."""
     with np.errstate(all="ignore"):
         reach = np.abs(centred[:, :2] - 0.5) + centred[:, 2:] / 2
     return np.asarray((reach > 0.52).any(axis=1) | (scores < 0) | (scores > 1))
 
 
-def _score_column(rows: np.ndarray, first: str, options: Options) -> str:
+def _score_column(rows: Array, first: str, options: Options) -> str:
     """Where the confidence stands, told from which reading keeps the boxes on the image."""
     if options.score_column or not len(rows):
         return options.score_column or "last"
