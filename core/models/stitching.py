@@ -13,6 +13,7 @@ from core.images import Size
 
 # A box this near a tile's edge, as a share of the tile's side, is taken to be cut by it.
 _EDGE = 0.01
+_BEYOND = 4
 _AGREEMENT_IOU = 0.5
 _OUTWARDS = np.array([-1, -1, 1, 1])
 
@@ -20,8 +21,9 @@ _OUTWARDS = np.array([-1, -1, 1, 1])
 def stitched(parts: Sequence[Detections], tiles: Array, size: Size) -> Detections:
     """`parts` are each tile's boxes, in the pixels of the image.
 
-    A specimen keeps the best box of the tiles that hold it whole. If none does, it gets the box around its pieces,
-    with the score and class of the best piece. Pieces are dropped where some tile saw the whole place without a cut.
+    A specimen takes the best box and the mean score of the tiles that hold it whole. If none does, it gets the box
+    around its pieces, with the score and class of the best piece. Pieces are dropped where some tile saw the whole
+    place without a cut.
     """
     found = Detections.concatenate(parts)
     if not len(found):
@@ -40,15 +42,18 @@ def stitched(parts: Sequence[Detections], tiles: Array, size: Size) -> Detection
     np.maximum.at(around, group, found.xyxy * _OUTWARDS)
     around *= _OUTWARDS
 
-    whole = ~(cut | _sticks_out(around[group], (clear + 2 * margin)[tile_of])).any(axis=1)
+    # A box that stops short of its tile's edge is a piece too, if the specimen goes on well beyond that edge.
+    whole = ~(cut | _sticks_out(around[group], (tiles + _BEYOND * margin)[tile_of])).any(axis=1)
     order = np.lexsort((-found.scores, ~whole, group))
     best = order[np.unique(group[order], return_index=True)[1]]
+    # The mean, since the best of several would favour whatever lies where tiles overlap.
+    votes = (whole & (found.labels == found.labels[best][group])) | (np.arange(len(found)) == best[group])
+    scores = np.bincount(group, found.scores * votes) / np.bincount(group, votes)
+
     keep = whole[best]
     for index in np.flatnonzero(~keep):
         keep[index] = _sticks_out(around[index], clear).any(axis=1).all()
-    return Detections(np.where(whole[best, None], found.xyxy[best], around), found.scores[best], found.labels[best])[
-        keep
-    ]
+    return Detections(np.where(whole[best, None], found.xyxy[best], around), scores, found.labels[best])[keep]
 
 
 def _sticks_out(xyxy: Array, frames: Array) -> Array:
