@@ -1,8 +1,12 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+
+from core import Workspace
+from tests import cases
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
@@ -22,3 +26,24 @@ def test_data():
 @pytest.fixture(autouse=True)
 def _own_workspace(tmp_path, monkeypatch):
     monkeypatch.setenv("TAXONLENS_HOME", str(tmp_path / "home"))
+
+
+@pytest.fixture
+def workspace(tmp_path):
+    return Workspace(tmp_path / "home")
+
+
+@pytest.fixture(scope="session")
+def bench_files(tmp_path_factory):
+    return cases.benchmark_case(tmp_path_factory.mktemp("case"))
+
+
+@pytest.fixture(scope="session")
+def _bench_folder(bench_files, tmp_path_factory):
+    return cases.add_benchmark(Workspace(tmp_path_factory.mktemp("bench")), bench_files).folder
+
+
+@pytest.fixture
+def bench(_bench_folder, tmp_path):
+    """A workspace with the simulated dataset `bench` and the runs `species`, `agnostic` and `classifier`."""
+    return Workspace(shutil.copytree(_bench_folder, tmp_path / "home"))

@@ -37,7 +37,9 @@ class Evaluation:
         if predictions.class_agnostic:
             categories[:] = -1
         boxes = predictions.boxes.assign(
-            image_id=predictions.boxes["image_id"].to_numpy(np.int32), label_id=label_ids, category_id=categories[label_ids]
+            image_id=predictions.boxes["image_id"].to_numpy(np.int32),
+            label_id=label_ids,
+            category_id=categories[label_ids],
         )
         specimens = truth.specimens[member(truth.specimens["image_id"].to_numpy(np.int64), images)]
         names_taxa = not predictions.class_agnostic
@@ -94,7 +96,9 @@ class Evaluation:
         boxes = self.matches.detections
         identified = boxes["identified"].to_numpy()
         rows = self.on_images(images) & (identified != ON_CROWD)
-        return calibration.reliability(boxes["score"].to_numpy()[rows], identified[rows] >= 0, calibration.DETECTION_BINS)
+        return calibration.reliability(
+            boxes["score"].to_numpy()[rows], identified[rows] >= 0, calibration.DETECTION_BINS
+        )
 
     def figures(self, scope: Scope, taxa: pd.DataFrame | None = None) -> dict[str, float]:
         """Everything about one split, or a part of it, that needs no confidence.
@@ -104,7 +108,9 @@ class Evaluation:
         assert scope.split is not None
         selection = self.selection(scope)
         if scope.narrows_taxa:
-            ranking = precision.rank_boxes(self.matches, selection.images, by_class=False, categories=selection.categories)
+            ranking = precision.rank_boxes(
+                self.matches, selection.images, by_class=False, categories=selection.categories
+            )
             agnostic = precision.summary(ranking)
         else:
             agnostic = self.suite(scope.split, by_class=False)

@@ -118,7 +118,9 @@ def rates(answers: Answers, weights: Array | None = None) -> dict[str, Array]:
 
 
 def figures(answers: Answers) -> dict[str, float]:
-    errors = {f"{rank}_ece": calibration.calibration_error(answers.reliability(n)) for n, rank in enumerate(answers.ranks)}
+    errors = {
+        f"{rank}_ece": calibration.calibration_error(answers.reliability(n)) for n, rank in enumerate(answers.ranks)
+    }
     return {"specimens": len(answers)} | {name: float(values[0]) for name, values in rates(answers).items()} | errors
 
 
@@ -146,7 +148,9 @@ def classifier_report(truth: Truth, answers: Answers) -> dict[str, Any]:
         if truth.roles[split] == UNSEEN:
             present = sorted(set(bands[splits == split]) - {""})
             block["by_band"] = {band: _band_report(answers[(splits == split) & (bands == band)]) for band in present}
-            headline |= {f"{split}.{b}.over_commit_rate": own["over_commit_rate"] for b, own in block["by_band"].items()}
+            headline |= {
+                f"{split}.{b}.over_commit_rate": own["over_commit_rate"] for b, own in block["by_band"].items()
+            }
     separation = novelty(answers)
     headline |= {f"novelty.{rank}.auroc": own["auroc"] for rank, own in separation.items()}
     return {"per_split": per_split, "novelty": separation, "n_crops": len(answers), "headline": headline}
@@ -154,7 +158,11 @@ def classifier_report(truth: Truth, answers: Answers) -> dict[str, Any]:
 
 def _split_report(answers: Answers) -> dict[str, Any]:
     own = figures(answers)
-    keys = {f"{theirs}_{rank}": f"{rank}_{ours}" for rank in answers.ranks for theirs, ours in (("acc", "accuracy"), ("ece", "ece"))}
+    keys = {
+        f"{theirs}_{rank}": f"{rank}_{ours}"
+        for rank in answers.ranks
+        for theirs, ours in (("acc", "accuracy"), ("ece", "ece"))
+    }
     keys |= {
         "mean_depth": "mean_depth",
         "over_commit_rate": "over_commit",

@@ -105,3 +105,9 @@ def member(ids: Array, chosen: Array) -> Array:
     table = np.zeros(max(ids.max(initial=0), chosen.max(initial=0)) + 2, bool)
     table[chosen] = True
     return table.take(ids)
+
+
+def warm_up() -> None:
+    """Load the compiled matcher ahead of its first use."""
+    nothing = pd.DataFrame({name: np.empty(0, np.int32) for name in (*BOX_COLUMNS, "area", "crowd")})
+    match(nothing, nothing, cap=1, by_class=False)

@@ -30,12 +30,9 @@ class Outcomes:
     def of(cls, matches: Matches, images: Array) -> Self:
         boxes, specimens = matches.detections, matches.specimens
         rest = boxes.loc[boxes["outcome"].isin(["false_alarm", "ignored"]), ["image_id", "score", "outcome"]]
-        whole = cls(
-            images,
-            *(specimens[name].to_numpy() for name in ("image_id", "category_id", "score")),
-            *(column.to_numpy() for column in (rest["image_id"], rest["score"], rest["outcome"] == "ignored")),
-        )
-        return whole.within(images)
+        own = (specimens[name].to_numpy() for name in ("image_id", "category_id", "score"))
+        others = (column.to_numpy() for column in (rest["image_id"], rest["score"], rest["outcome"] == "ignored"))
+        return cls(images, *own, *others).within(images)
 
     def within(self, images: Array, categories: Array | None = None, *, conf: float = 0.0) -> Self:
         """Those on `images` and, with `categories`, only such specimens. Boxes below `conf` are left out."""

@@ -113,7 +113,11 @@ def _shares(matched: pd.DataFrame) -> dict[str, float]:
 
 
 def _suite(figures: dict[str, float], boxes: int, prefix: str = "") -> dict[str, float]:
-    return {prefix + theirs: _or(figures[ours], -1.0) if boxes else 0.0 for theirs, ours in _SUITE.items() if ours in figures}
+    return {
+        prefix + theirs: _or(figures[ours], -1.0) if boxes else 0.0
+        for theirs, ours in _SUITE.items()
+        if ours in figures
+    }
 
 
 def _split_report(evaluation: Evaluation, split: str, matched: pd.DataFrame) -> dict[str, Any]:
@@ -211,7 +215,9 @@ def _imbalance(truth: Truth, taxa: pd.DataFrame) -> dict[str, Any]:
     counts = training_images(truth)
     if counts.empty or taxa.empty:
         return {}
-    rows = taxa.sort_index().join(counts.rename("images"), how="inner").rename(columns={"ap50": "AP_50", "ap": "AP_50_95"})
+    rows = (
+        taxa.sort_index().join(counts.rename("images"), how="inner").rename(columns={"ap50": "AP_50", "ap": "AP_50_95"})
+    )
     report: dict[str, Any] = {"n_species_evaluated": len(rows)}
     if len(rows) < 4:
         return report

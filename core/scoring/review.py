@@ -37,7 +37,9 @@ def latest_at(verdicts: pd.DataFrame, places: pd.DataFrame, target: str) -> Arra
 
 def standing_verdicts(verdicts: pd.DataFrame) -> pd.DataFrame:
     """Those that no later verdict on the same place overrules."""
-    latest = np.maximum(*(np.where(verdicts["target"] == t, latest_at(verdicts, verdicts, t), -1) for t in (BOX, SPECIMEN)))
+    latest = np.maximum(
+        *(np.where(verdicts["target"] == t, latest_at(verdicts, verdicts, t), -1) for t in (BOX, SPECIMEN))
+    )
     return verdicts[latest == np.arange(len(verdicts))].reset_index(drop=True)
 
 
@@ -65,7 +67,10 @@ def corrected(truth: Truth, verdicts: pd.DataFrame) -> Truth:
     for _, verdict in verdicts[verdicts["target"] == BOX].iterrows():
         own = truth.specimens[(truth.specimens["image_id"] == verdict["image_id"]) & ~truth.specimens["crowd"]]
         overlap = iou(corners(verdict.to_frame().T), corners(own))[0]
-        best, box = overlap.max(initial=0), {side: verdict[side] for side in XYWH} | {"area": verdict["w"] * verdict["h"]}
+        best, box = (
+            overlap.max(initial=0),
+            {side: verdict[side] for side in XYWH} | {"area": verdict["w"] * verdict["h"]},
+        )
         if verdict["verdict"] == BAD_BOX and best > 0:
             specimens.loc[own.index[overlap.argmax()], [*box, "crowd"]] = [*box.values(), False]
         elif verdict["verdict"] == WRONG_LABEL and best > 0 and _label(verdict):
@@ -77,8 +82,12 @@ def corrected(truth: Truth, verdicts: pd.DataFrame) -> Truth:
     extra = pd.DataFrame(added).assign(key=_new_keys(specimens["key"], len(added)))
     specimens = pd.concat([specimens.drop(index=removed), *([extra] if added else [])])
     new_names = names[len(truth.categories) :]
-    new = pd.DataFrame({"key": _new_keys(truth.categories["key"], len(new_names)), "key_is_int": True, "name": new_names})
-    in_split = specimens.groupby(truth.images["split"].to_numpy()[specimens["image_id"].to_numpy(int)])["category_id"].unique()
+    new = pd.DataFrame(
+        {"key": _new_keys(truth.categories["key"], len(new_names)), "key_is_int": True, "name": new_names}
+    )
+    in_split = specimens.groupby(truth.images["split"].to_numpy()[specimens["image_id"].to_numpy(int)])[
+        "category_id"
+    ].unique()
     return replace(
         truth,
         specimens=specimens.sort_values("image_id", kind="stable", ignore_index=True),

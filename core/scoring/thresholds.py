@@ -60,7 +60,8 @@ class Choice:
     images_needed: int | None = None
 
 
-def choose(outcomes: Outcomes, goal: Goal) -> Choice:
+def choose(outcomes: Outcomes, goal: Goal, *, on_grid: bool = False) -> Choice:
+    """Among the boxes' own scores or, with `on_grid`, among steps of 0.001."""
     if goal.aim != "false_alarms" and not len(outcomes.specimen_score):
         return Choice(None, f"These images hold no specimen, so {goal} cannot be judged. Choose other images.")
     scores = np.unique(np.concatenate([outcomes.specimen_score, outcomes.box_score[~outcomes.box_ignored]]))
@@ -69,6 +70,8 @@ def choose(outcomes: Outcomes, goal: Goal) -> Choice:
         return Choice(None, "The run has no scored box on these images, so there is nothing to choose from.")
     if goal.guarantee:
         return _guaranteed(outcomes, goal)
+    if on_grid:
+        scores = CONFIDENCE_GRID[np.unique(np.searchsorted(CONFIDENCE_GRID, scores, side="right") - 1)]
     values = operating.sweep(outcomes, scores)[goal.aim.replace("alarms", "alarms_per_image")].to_numpy()
     if goal.aim == "f1":
         return Choice(float(scores[values == values.max()][-1]))
@@ -95,7 +98,10 @@ def _guaranteed(outcomes: Outcomes, goal: Goal) -> Choice:
     qualifying = CONFIDENCE_GRID[(images * risk + bound) / (images + 1) <= alpha + 1e-12]
     if len(qualifying):
         if goal.aim == "recall":
-            conf, promised = qualifying[-1], f"the share of an image's specimens that is found is at least {goal.value:g}"
+            conf, promised = (
+                qualifying[-1],
+                f"the share of an image's specimens that is found is at least {goal.value:g}",
+            )
         else:
             conf = qualifying[0]
             promised = f"an image has at most {goal.value:g} false alarms, counting no more than {bound:g} on any one"

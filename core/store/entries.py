@@ -58,14 +58,14 @@ class Entry:
             return dict(result.fetchnumpy())
 
     @contextmanager
-    def execute(self, sql: str, params: Sequence[Any] = ()) -> Iterator[duckdb.DuckDBPyConnection]:
+    def execute(self, sql: str, params: Sequence[Any] = ()) -> Iterator[duckdb.DuckDBPyRelation]:
         reader = self.store.reader
         try:
             sql = sql.replace("{run}", reader.attach(self.path))
             if "{dataset}" in sql:
                 sql = sql.replace("{dataset}", reader.attach(self._dataset_path))
             with reader.cursor() as cursor:
-                yield cursor.execute(sql, params)
+                yield cursor.sql(sql, params=list(params) or None)
         except (duckdb.IOException, duckdb.SerializationException) as error:
             raise WorkspaceError(self.damage_message(self.path, error)) from error
 
@@ -82,6 +82,11 @@ class Dataset(Entry):
         return int(self.meta["max_detections"])
 
     @property
+    def cautions(self) -> list[str]:
+        drawn = "This is drawn data with invented species. Its figures say nothing about real photos."
+        return [drawn] if self.meta["drawn"] else []
+
+    @property
     def truth(self) -> "Truth":
         """The annotations, pointing at where the images are now."""
         location = self.edits.get("images")
@@ -89,7 +94,10 @@ class Dataset(Entry):
             return self._stored
         if self._relocated is None or self._relocated[0] is not location:
             images = self._stored.images.assign(path=location["paths"])
-            self._relocated = location, replace(self._stored, images=images, image_root=self.store.folder / location["root"])
+            self._relocated = (
+                location,
+                replace(self._stored, images=images, image_root=self.store.folder / location["root"]),
+            )
         return self._relocated[1]
 
     @cached_property
@@ -130,6 +138,19 @@ class Run(Entry):
         """The saved confidence, else the model's published one, else 0.5."""
         choices = (self.edits.get("operating_conf"), self.provenance.get("operating_conf"), 0.5)
         return next(float(conf) for conf in choices if conf is not None)
+
+    @property
+    def cautions(self) -> list[str]:
+        """What a reader must know before quoting the run's figures."""
+        found = list(self.dataset.cautions) if "dataset" in self.meta else []
+        if caveat := self.edits.get("caveat"):
+            found.append(f"Caveat on {self.name}: {caveat}")
+        if failed := self.meta.get("images", {}).get("failed"):
+            counted = "count as missed" if self.kind == "detector" else "have no record"
+            found.append(f"{failed:,} images failed in {self.name}; their specimens {counted}.")
+        if unreached := self.meta.get("images", {}).get("not_reached"):
+            found.append(f"{self.name} did not reach {unreached:,} images; they are left out of its figures.")
+        return found
 
     @cached_property
     def dataset(self) -> Dataset:

@@ -68,14 +68,39 @@ def stored_figures(run: Run) -> dict[Scope, dict[str, float]]:
 
 
 @lru_cache(_RUNS)
-def outcomes(run: Run) -> Outcomes:
-    boxes = run.arrays(
-        "SELECT image_id, score, outcome = 'ignored' AS ignored FROM {run}.detections "
-        "WHERE enum_code(outcome) BETWEEN 1 AND 2"
+def unmatched_boxes(run: Run) -> dict[str, Array]:
+    """False alarms and ignored boxes, most confident first. `cause` is a position in FALSE_ALARM_CAUSES, or -1."""
+    return run.arrays(
+        "SELECT detection_id, image_id, score, coalesce(enum_code(cause)::TINYINT, -1::TINYINT) AS cause "
+        "FROM {run}.detections WHERE enum_code(outcome) BETWEEN 1 AND 2"
     )
-    own = specimens(run)
+
+
+@lru_cache(_RUNS)
+def outcomes(run: Run) -> Outcomes:
+    boxes, own = unmatched_boxes(run), specimens(run)
     columns = (own[name].to_numpy() for name in ("image_id", "category_id", "score"))
-    return Outcomes(scored_images(run), *columns, *boxes.values())
+    return Outcomes(scored_images(run), *columns, boxes["image_id"], boxes["score"], boxes["cause"] < 0)
+
+
+def boxes(run: Run, column: str, ids: Array) -> pd.DataFrame:
+    """The detections with some `detection_id`s or `image_id`s, most confident first."""
+    rows = run.query(
+        "SELECT detection_id, image_id, label_id, x, y, w, h, score, rank, outcome, cause, specimen_id "
+        f"FROM {{run}}.detections WHERE {among(column, np.unique(ids))} ORDER BY detection_id"
+    )
+    return rows.assign(label=labels(run)["name"].to_numpy()[rows["label_id"].to_numpy()])
+
+
+def class_outcomes(run: Run, images: Array, category: int) -> Outcomes:
+    """One category's specimens and the boxes that name it, matched per category."""
+    own = specimens(run)[lambda rows: rows["category_id"] == category]
+    rest = run.arrays(
+        "SELECT image_id, score, class_skip & 1 = 1 AS ignored FROM {run}.detections "
+        f"WHERE category_id = {int(category)} AND class_hit & 1 = 0 AND class_rank < {run.dataset.cap}"
+    )
+    columns = (own[name].to_numpy() for name in ("image_id", "category_id", "class_score"))
+    return Outcomes(scored_images(run), *columns, *rest.values()).within(images)
 
 
 def scoped_outcomes(run: Run, scope: Scope, *, conf: float = 0.0) -> Outcomes:
@@ -112,7 +137,8 @@ def among(column: str, ids: Array) -> str:
         return "false"
     if ids[-1] - ids[0] + 1 == len(ids):
         return f"{column} BETWEEN {ids[0]} AND {ids[-1]}"
-    return f"{column} IN (SELECT unnest('{ids.tolist()}'::INTEGER[]))"
+    listed = f"{column} IN (SELECT unnest('{ids.tolist()}'::INTEGER[]))"
+    return f"{column} BETWEEN {ids[0]} AND {ids[-1]} AND {listed}"
 
 
 def _matrices(run: Run, sql: str, width: int) -> dict[str, Array]:

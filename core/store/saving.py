@@ -101,7 +101,9 @@ def _card(card: ClassifierCard) -> dict[str, Any]:
 
 def _images(images: pd.DataFrame) -> pa.Table:
     rows = images.sort_values("image_id")
-    texts = {name: pa.array(rows[name].astype("string"), pa.string(), from_pandas=True) for name in ("status", "detail")}
+    texts = {
+        name: pa.array(rows[name].astype("string"), pa.string(), from_pandas=True) for name in ("status", "detail")
+    }
     return pa.table({"image_id": rows["image_id"].to_numpy(np.int32), **texts})
 
 

@@ -105,5 +105,7 @@ def _part(reader: files.Reader, entry: Entry, template: str) -> str:
 
 
 def _verdicts(store: Store) -> pd.DataFrame:
-    rows: list[Any] = [(dataset.name, *row) for dataset in store.datasets() for row in store.journal.verdicts(dataset.id)]
+    rows: list[Any] = [
+        (dataset.name, *row) for dataset in store.datasets() for row in store.journal.verdicts(dataset.id)
+    ]
     return pd.DataFrame(rows, columns=["dataset", *VERDICT_COLUMNS]).drop(columns="dataset_id")

@@ -1,0 +1,102 @@
+"""The label audit: where several runs agree against the annotations."""
+
+from functools import lru_cache
+
+import numpy as np
+import pandas as pd
+
+from core.api import cases
+from core.scoring import audit
+from core.scoring.matching import member
+from core.scoring.scope import Scope
+from core.store import results
+from core.store.entries import Run
+
+# Of each run's false alarms, the audit weighs only the most confident ones.
+MOST_ALARMS = 2000
+
+
+def _detectors(runs: tuple[Run, ...]) -> list[Run]:
+    return [run for run in runs if run.kind == "detector"]
+
+
+@lru_cache(16)
+def likely_unlabelled(runs: tuple[Run, ...], scope: Scope) -> pd.DataFrame:
+    """Boxes away from every annotation, ranked by how many runs put one there and how sure they are."""
+    parts = []
+    for run in _detectors(runs):
+        alarms = cases.unmatched(run, scope, 0.0)
+        rows = cases.boxes(run, alarms.loc[alarms["cause"] == "background", "detection_id"].to_numpy()[:MOST_ALARMS])
+        found = results.specimens(run)["score"].dropna().to_numpy()
+        parts.append(rows.assign(run=run.name, standing=audit.standing(rows["score"].to_numpy(), found)))
+    return audit.agreed_false_alarms(pd.concat(parts, ignore_index=True))
+
+
+def _annotated(run: Run, scope: Scope, table: pd.DataFrame) -> pd.DataFrame:
+    rows = table.join(cases.annotations(run.dataset))
+    return rows[
+        results.dataset_selection(run.dataset, scope).holds(rows["image_id"].to_numpy(), rows["category_id"].to_numpy())
+    ]
+
+
+@lru_cache(16)
+def never_found(runs: tuple[Run, ...], scope: Scope) -> pd.DataFrame:
+    tables = [audit.never_found([results.specimens(run) for run in own]) for own in _by_split(_detectors(runs), scope)]
+    return _annotated(runs[0], scope, _joined(tables, "best_iou").sort_values("best_iou", kind="stable"))
+
+
+@lru_cache(16)
+def misnamed_alike(runs: tuple[Run, ...], scope: Scope) -> pd.DataFrame:
+    """Among specimens of taxa that the runs can name; an unseen species is always misnamed."""
+    naming = [run for run in runs if run.kind == "classifier" or cases.tells_taxa_apart(run)]
+    tables = [audit.misnamed_alike([_wrong_names(run) for run in own]) for own in _by_split(naming, scope)]
+    return _annotated(
+        runs[0], scope, _joined(tables, "label", "score").sort_values("score", ascending=False, kind="stable")
+    )
+
+
+def _by_split(runs: list[Run], scope: Scope) -> list[tuple[Run, ...]]:
+    """The sets of runs that have a say on some split: a run that did not see a split has none there."""
+    splits = {split for run in runs for split in run.splits if scope.split in (None, split)}
+    return list(dict.fromkeys(tuple(run for run in runs if split in run.splits) for split in sorted(splits)))
+
+
+def _joined(tables: list[pd.DataFrame], *columns: str) -> pd.DataFrame:
+    rows = pd.concat(tables) if tables else pd.DataFrame(columns=list(columns), index=pd.Index([], dtype=int))
+    return rows[~rows.index.duplicated()]
+
+
+def _wrong_names(run: Run) -> pd.DataFrame:
+    if run.kind == "classifier":
+        rows = cases.records(run, Scope())
+        rows = rows[
+            (rows["ideal_depth"] == len(run.meta["card"]["ranks"])) & (rows["best_guess"] != rows["taxon"].astype(str))
+        ]
+        return pd.DataFrame({"label": rows["best_guess"], "score": rows["score"]})
+    rows, naming = cases.specimens(run, Scope(), 0.0), results.naming(run)
+    nameable = results.labels(run)["category_id"].to_numpy()
+    rows = rows[(rows["outcome"] == cases.MISNAMED) & member(rows["category_id"].to_numpy(), nameable[nameable >= 0])]
+    leaves = np.array([lineage[-1] for lineage in naming.labels], dtype=object)
+    return pd.DataFrame({"label": leaves[rows["label_id"].to_numpy()], "score": rows["score"]})
+
+
+@lru_cache(16)
+def displaced_images(runs: tuple[Run, ...], scope: Scope) -> pd.DataFrame:
+    """Images on which no run finds much, yet one's boxes fit the annotations once those are all turned or shifted."""
+    detectors, truth, rows = _detectors(runs), runs[0].dataset.truth, {}
+    shares = [
+        results.specimens(run)["score"].ge(0.1).groupby(results.specimens(run)["image_id"]).mean() for run in detectors
+    ]
+    best = pd.concat(shares, axis=1).max(axis=1)
+    suspects = best.index[best <= 0.25].to_numpy()
+    suspects = suspects[member(suspects, results.dataset_selection(runs[0].dataset, scope).images)]
+    scored = truth.specimens[~truth.specimens["crowd"] & member(truth.specimens["image_id"].to_numpy(), suspects)]
+    annotated = {image: audit.corners(own) for image, own in scored.groupby("image_id") if len(own) > 1}
+    for run in detectors:
+        for image, boxes in results.boxes(run, "image_id", np.array(list(annotated), int)).groupby("image_id"):
+            own, size = annotated[image], truth.images.loc[image, ["width", "height"]]
+            found = image not in rows and audit.displacement(own, audit.corners(boxes.head(len(own) + 3)), *size)
+            if found:
+                rows[image] = (image, truth.images["file_name"].iat[image], *found, len(own), run.name)
+    table = pd.DataFrame(list(rows.values()), columns=["image_id", "file_name", "looks", "fit", "specimens", "run"])
+    return table.sort_values(["fit", "specimens"], ascending=False, ignore_index=True)

@@ -1,0 +1,134 @@
+"""The specimens and boxes behind the figures, as rows that a gallery or a table can show.
+
+Every frame here has image_id, x, y, w, h, so that a row can be drawn on its photo.
+"""
+
+from functools import lru_cache
+
+import numpy as np
+import pandas as pd
+
+from core.boxes import Array
+from core.scoring.matching import member
+from core.scoring.scope import Scope, Selection
+from core.scoring.terms import FALSE_ALARM_CAUSES, MISS_CAUSES
+from core.store import results
+from core.store.entries import Dataset, Run
+from core.tables import XYWH
+
+FOUND, MISNAMED, MISSED = SPECIMEN_OUTCOMES = ("found", "misnamed", "missed")
+
+
+def tells_taxa_apart(run: Run) -> bool:
+    return run.names_taxa and len(results.naming(run).categories) > 1
+
+
+def _looked_up(values: object, ids: Array) -> pd.Categorical:
+    return pd.Categorical(values).take(ids, allow_fill=True)
+
+
+@lru_cache(4)
+def annotations(dataset: Dataset) -> pd.DataFrame:
+    """Every annotation, by specimen id, with its photo's and its taxon's names."""
+    truth = dataset.truth
+    rows, names = truth.specimens, truth.categories["name"].tolist()
+    image, category = rows["image_id"].to_numpy(), rows["category_id"].to_numpy()
+    return rows[["image_id", "category_id", *XYWH, "crowd"]].assign(
+        specimen_id=rows.index,
+        specimen=rows["key"],
+        split=_looked_up(truth.images["split"], image),
+        file_name=_looked_up(truth.images["file_name"], image),
+        taxon=_looked_up(names, category),
+        band=_looked_up([truth.tree.band(name) for name in names], category),
+    )
+
+
+@lru_cache(8)
+def _scored(run: Run) -> pd.DataFrame:
+    own = results.specimens(run)
+    label_ids = own["label_id"].to_numpy()
+    distance = results.naming(run).distances(own["category_id"].to_numpy(), label_ids) if tells_taxa_apart(run) else 0
+    columns = {name: own[name] for name in ("detection_id", "score", "label_id", "best_iou", "miss_cause")}
+    label = _looked_up(results.labels(run)["name"], label_ids)
+    return annotations(run.dataset).loc[own.index].assign(**columns, label=label, distance=distance)
+
+
+def specimens(run: Run, scope: Scope, conf: float) -> pd.DataFrame:
+    """Scored specimens with their outcome at `conf`. A misnamed one is found, but under another name."""
+    rows = _scored(run)
+    chosen: Selection = results.dataset_selection(run.dataset, scope)
+    return _at(rows[chosen.holds(rows["image_id"].to_numpy(), rows["category_id"].to_numpy())], conf)
+
+
+def _at(rows: pd.DataFrame, conf: float) -> pd.DataFrame:
+    found = (rows["score"] >= conf).to_numpy()
+    outcome = np.where(found, rows["distance"] > 0, 2)
+    cause = np.where(found, -1, rows["miss_cause"].cat.codes + 1)
+    return rows.assign(
+        outcome=pd.Categorical.from_codes(outcome, SPECIMEN_OUTCOMES),
+        cause=pd.Categorical.from_codes(cause, MISS_CAUSES),
+    ).drop(columns="miss_cause")
+
+
+def unmatched(run: Run, scope: Scope, conf: float, *, ignored: bool = False) -> pd.DataFrame:
+    """The id, image and cause of each false alarm, or each ignored box, most confident first."""
+    every = results.unmatched_boxes(run)
+    confident = len(every["score"]) - np.searchsorted(every["score"][::-1], conf)
+    image, cause = every["image_id"][:confident], every["cause"][:confident]
+    rows = np.flatnonzero(
+        member(image, results.dataset_selection(run.dataset, scope).images) & ((cause < 0) == ignored)
+    )
+    causes = pd.Categorical.from_codes(cause[rows], FALSE_ALARM_CAUSES)
+    return pd.DataFrame({"detection_id": every["detection_id"][rows], "image_id": image[rows], "cause": causes})
+
+
+def boxes(run: Run, detection_ids: Array) -> pd.DataFrame:
+    """Whole rows for some detections, in the order asked for."""
+    rows = results.boxes(run, "detection_id", detection_ids)
+    return rows.set_index("detection_id", drop=False).loc[detection_ids].reset_index(drop=True)
+
+
+def photo(run: Run, image_id: int) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """One photo's annotations, crowd regions included, and the run's boxes on it."""
+    every = annotations(run.dataset)
+    own = every[every["image_id"] == image_id]
+    if run.kind != "detector":
+        return own, pd.DataFrame()
+    scored = _scored(run)[["detection_id", "score", "label", "distance", "miss_cause", "best_iou"]]
+    return own.join(scored), results.boxes(run, "image_id", np.array([image_id]))
+
+
+def records(
+    run: Run, scope: Scope, *, crowd: bool = False, thresholds: tuple[float, ...] | None = None
+) -> pd.DataFrame:
+    """A classifier's specimens, with what it reports for each: the name at its depth, and how that stands."""
+    answers = results.scoped_answers(run, scope, crowd=crowd)
+    answers = answers if thresholds is None else answers.at(thresholds)
+    named = results.named_taxa(run).loc[answers.specimen_id].to_numpy()
+    last = (np.arange(len(answers)), answers.depth.astype(int) - 1)
+    outcome = np.select(
+        [answers.depth > answers.ideal_depth, answers.right_depth < answers.depth, answers.depth < answers.ideal_depth],
+        [0, 1, 2],
+        3,
+    )
+    return (
+        annotations(run.dataset)
+        .loc[answers.specimen_id]
+        .assign(
+            label=np.where(answers.depth > 0, named[last], "unrecognised"),
+            best_guess=named[:, -1],
+            score=answers.prob[:, -1],
+            depth=answers.depth,
+            ideal_depth=answers.ideal_depth,
+            outcome=pd.Categorical.from_codes(outcome, ["over_commit", "misnamed", "cautious", "right"]),
+        )
+    )
+
+
+def examples(dataset: Dataset, name: str, *, avoid: int = -1) -> pd.DataFrame:
+    """A typical specimen of a category, from training if there is one: the one of median size."""
+    every = annotations(dataset)
+    own = every[(every["taxon"] == name) & ~every["crowd"] & (every["specimen_id"] != avoid)]
+    training = own[own["split"].map(dataset.meta["roles"]) == "train"]
+    own = training if len(training) else own
+    return own.iloc[np.argsort((own["w"] * own["h"]).to_numpy(), kind="stable")[len(own) // 2 :][:1]]

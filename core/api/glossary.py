@@ -1,0 +1,104 @@
+"""Each figure's name and plain-words meaning, for the command line, the dashboard and the report."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from core.api import cases
+from core.api.rendering import with_interval
+from core.store import results
+from core.store.entries import Run
+
+METRICS = {
+    "ap": ("AP", "Average precision: one score, 0 to 1, for finding specimens with tight boxes and few false alarms, over all confidences and IoU 0.5 to 0.95. For a run that names taxa, the name must be right too."),
+    "ap50": ("AP50", "Average precision where a box need only overlap its specimen by half (IoU 0.5)."),
+    "ap75": ("AP75", "Average precision where a box must fit closely (IoU 0.75)."),
+    "ar": ("AR", "Average recall: the share of specimens found at any confidence, averaged over IoU 0.5 to 0.95."),
+    "agnostic_ap": ("Class-agnostic AP", "AP for finding specimens, whatever they are named."),
+    "agnostic_ap50": ("Class-agnostic AP50", "AP50 for finding specimens, whatever they are named."),
+    "agnostic_ar": ("Class-agnostic AR", "AR for finding specimens, whatever they are named."),
+    "max_recall": ("Max recall", "The share of specimens found when every box counts, up to the cap. No confidence gives more."),
+    "detection_recall": ("Detection recall", "The share of specimens that some box matches, at any confidence and with no cap."),
+    "conf": ("Confidence", "Only boxes that score at least this count."),
+    "recall": ("Recall", "The share of specimens that are found, whatever they are named."),
+    "precision": ("Precision", "The share of boxes that are on a specimen. Ignored boxes do not count."),
+    "f1": ("F1", "The harmonic mean of recall and precision."),
+    "false_alarms_per_image": ("False alarms / image", "False alarms divided by the number of images."),
+    "found": ("Found", "Specimens that a box overlaps by at least half (IoU 0.5)."),
+    "missed": ("Missed", "Specimens that no box finds at this confidence."),
+    "false_alarms": ("False alarms", "Boxes that find no specimen, or one that was already found."),
+    "ignored": ("Ignored", "Boxes inside a crowd region. They are neither right nor wrong."),
+    "found_and_named": ("Found and named", "The share of specimens that are found and given the right name at this confidence."),
+    "images": ("Images", "Images that were scored."),
+    "specimens": ("Specimens", "Labelled specimens that were scored."),
+    "max_detections": ("Cap", "Only this many of an image's most confident boxes are scored."),
+    "mean_depth": ("Mean depth", "How many ranks the classifier names before it abstains, on average."),
+    "ideal_depth": ("Ideal depth", "How many ranks it could name correctly, given the taxa that it was trained on."),
+    "over_commit": ("Over-commit", "The share of specimens named at a rank where the classifier cannot be right."),
+    "right_at_depth": ("Right as far as named", "The share of specimens whose reported ranks are all correct."),
+    "right_depth_and_taxon": ("Right depth and taxon", "The share named correctly down to the ideal depth, and no further."),
+    "known_named_correctly": ("Named correctly", "The share of specimens of trained species that are reported as that species."),
+    "auroc": ("AUROC", "The chance that a known specimen looks more familiar than an unknown one. 0.5 is guessing."),
+    "fpr_at_95tpr": ("FPR@95", "The share of unknown specimens accepted when 95% of the known ones are."),
+    "n_known": ("Known", "Specimens whose lineage the classifier holds down to this rank."),
+    "n_unknown": ("Unknown", "Specimens whose lineage it does not hold down to this rank."),
+    "mantel_r": ("Mantel r", "The correlation between how far apart species lie in the embedding and in the taxonomy."),
+    "mantel_p": ("Mantel p", "How often shuffled species give a correlation as strong."),
+    "ari": ("ARI", "How well clusters in the map agree with species: 1 is perfect, 0 is chance."),
+    "nmi": ("NMI", "How much a specimen's cluster tells about its species, from 0 to 1."),
+}  # fmt: skip
+_BY_RANK = {
+    "_accuracy": ("{} accuracy", "The share given the right {}: of the specimens that a detector found, or of those that a classifier could name at this rank."),
+    "_recall": ("{} recall", "The share of all specimens that are found, at any confidence, and given the right {}."),
+    "_ece": ("{} ECE", "Expected calibration error: the mean gap between the stated probability of a {} and how often it is right."),
+}  # fmt: skip
+CAUSES = {
+    "background": ("Background", "On no labelled specimen: debris, or a specimen that nobody labelled."),
+    "duplicate": ("Duplicate", "A second box on a specimen that was already found."),
+    "poor_fit": ("Poor fit", "Box and specimen overlap, but by less than half."),
+    "part": ("Part of a specimen", "A small box that lies almost wholly inside a specimen."),
+    "several": ("Several in one box", "One box around two or more specimens."),
+    "below_conf": ("Below the confidence", "A box finds it, but scores too low."),
+    "beyond_cap": ("Beyond the cap", "A box finds it, but too many others on the image score higher."),
+    "never_boxed": ("Never boxed", "No box comes near it, at any confidence."),
+    "loose": ("Loose boxes", "Found, but with a box that fails the stricter overlaps."),
+    "misnamed": ("Misnamed", "Found, but given the wrong name."),
+}
+LOWER_IS_BETTER = ("false_alarms", "false_alarms_per_image", "missed", "over_commit", "fpr_at_95tpr", "_ece")
+
+
+def _entry(key: str) -> tuple[str, str]:
+    for ending, (name, meaning) in _BY_RANK.items():
+        if key not in METRICS and key.endswith(ending):
+            rank = key.removesuffix(ending)
+            return name.format(rank.capitalize()), meaning.format(rank)
+    return METRICS.get(key) or CAUSES.get(key) or (key.replace("_", " ").capitalize(), "")
+
+
+def label(key: str) -> str:
+    return _entry(key)[0]
+
+
+def meaning(key: str) -> str:
+    return _entry(key)[1]
+
+
+def shown_metrics(run: Run) -> list[str]:
+    """The figures that a summary of the run shows, in order."""
+    if run.kind == "classifier":
+        ranks = run.meta["card"]["ranks"]
+        depth = ["mean_depth", "over_commit", "right_depth_and_taxon"]
+        return [*(f"{rank}_accuracy" for rank in ranks), f"{ranks[-1]}_ece", *depth, "specimens"]
+    naming = [f"{rank}_accuracy" for rank in results.naming(run).ranks[:-3:-1]]
+    counts = ["found", "missed", "false_alarms", "ignored", "images", "max_detections"]
+    averages = ["ap", "ap50", "ar", *(["agnostic_ap", *naming] if cases.tells_taxa_apart(run) else []), "max_recall"]
+    return [*averages, "conf", "recall", "precision", "false_alarms_per_image", *counts]
+
+
+def readable(frame: pd.DataFrame, keys: Sequence[str]) -> pd.DataFrame:
+    """A metrics table turned for reading: a row a figure, a column a split, intervals in brackets."""
+    rows = frame.to_dict("index")
+    columns = {split: [with_interval(row, key) for key in keys] for split, row in rows.items()}
+    if "caveat" in frame:
+        keys, columns = [*keys, "caveat"], {split: [*cells, rows[split]["caveat"]] for split, cells in columns.items()}
+    return pd.DataFrame(columns, index=pd.Index([label(key) for key in keys], name="Figure"))

@@ -1,0 +1,86 @@
+"""A run's figures, a row a split."""
+
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from core.api import resampling
+from core.api.scopes import confidence, each_split
+from core.scoring import hierarchy, operating, uncertainty
+from core.scoring.reference import agnostic_report
+from core.scoring.scope import Scope
+from core.store import results
+from core.store.entries import Run
+
+_LEADING = ("ap", "ap50", "ar", "conf", "found", "missed", "false_alarms", "ignored", "precision", "recall")
+
+
+def metrics(
+    run: Run, scope: Scope | None = None, conf: float | None = None, *, intervals: bool = False, crowd: bool = False
+) -> pd.DataFrame:
+    """With `intervals`, each headline figure gains `_low` and `_high`. `crowd` is for classifiers."""
+    conf = confidence(run, conf)
+    rows = {}
+    for part in each_split(run, scope or Scope()):
+        row = split_row(run, part, conf, crowd=crowd)
+        if intervals:
+            bounds = uncertainty.with_bounds(resampling.draws(run, part, conf, crowd=crowd))
+            row |= {name: value for name, value in bounds.items() if name.endswith(("_low", "_high"))}
+        rows[part.split] = row
+    return pd.DataFrame.from_dict(rows, orient="index").rename_axis("split")
+
+
+def split_row(run: Run, scope: Scope, conf: float, *, crowd: bool = False) -> dict[str, Any]:
+    row: dict[str, Any]
+    if run.kind == "classifier":
+        row = dict(_classifier_figures(run, scope, crowd))
+    else:
+        row = figures(run, scope) | counts(run, scope, conf) | {"max_detections": run.dataset.cap}
+        row = {name: row.pop(name) for name in (*_LEADING, "false_alarms_per_image")} | row
+    units, unit = resampling.units(run, scope)
+    return row | {"resampled_by": unit, "units": units, "small_sample": uncertainty.is_small(units, row["specimens"])}
+
+
+@lru_cache(4096)
+def counts(run: Run, scope: Scope, conf: float) -> dict[str, float]:
+    return operating.at(results.scoped_outcomes(run, scope, conf=conf), conf)
+
+
+@lru_cache(4096)
+def figures(run: Run, scope: Scope) -> dict[str, float]:
+    """What needs no confidence. Splits and bands were worked out when the run was stored."""
+    stored = results.stored_figures(run)
+    if scope in stored:
+        return stored[scope]
+    images = results.selection(run, scope).images
+    if not len(images):
+        return dict.fromkeys(stored[Scope(scope.split)], np.nan)
+    return results.agnostic_evaluation(run, images).figures(scope, results.taxa(run))
+
+
+@lru_cache(1024)
+def _classifier_figures(run: Run, scope: Scope, crowd: bool) -> dict[str, float]:
+    return hierarchy.figures(results.scoped_answers(run, scope, crowd=crowd))
+
+
+def novelty(run: Run, *, crowd: bool = False) -> pd.DataFrame:
+    """A classifier's novelty AUROC and FPR@95 by rank, over all its splits."""
+    table = hierarchy.novelty(results.scoped_answers(run, Scope(), crowd=crowd))
+    columns = ["auroc", "fpr_at_95tpr", "n_known", "n_unknown"]
+    return pd.DataFrame.from_dict(table, orient="index", columns=columns).rename_axis("rank")
+
+
+def reference(run: Run, conf: float | None = None, *, crowd: bool = False) -> dict[str, Any]:
+    """What the beetle benchmark's own scorer would report for this kind of run."""
+    if run.kind == "classifier":
+        return hierarchy.classifier_report(run.dataset.truth, results.scoped_answers(run, Scope(), crowd=crowd))
+    if run.names_taxa:
+        return dict(run.meta["reference"])
+    conf = confidence(run, conf)
+    rows = {
+        split: figures(run, Scope(split)) | counts(run, Scope(split), conf) | {"boxes": run.meta["boxes"][split]}
+        for split in run.splits
+    }
+    return agnostic_report(rows, run.dataset.cap)

@@ -1,0 +1,98 @@
+"""Bootstrap draws of a stored run's figures. Runs on the same images get the same draws, so differences are paired."""
+
+from functools import lru_cache
+
+import numpy as np
+import pandas as pd
+
+from core.boxes import Array
+from core.scoring import hierarchy, operating, precision, uncertainty
+from core.scoring.identification import identification
+from core.scoring.scope import Scope, Selection
+from core.store import results
+from core.store.entries import Dataset, Run
+
+BAND_GRID = np.arange(101) / 100
+
+
+@lru_cache(32)
+def _unit_ids(dataset: Dataset) -> tuple[Array, Array]:
+    """Each image's unit, and whether that is a group. A split with a single group is resampled by image."""
+    images = dataset.truth.images
+    groups = images["group"].where(images.groupby("split")["group"].transform("nunique") > 1)
+    return uncertainty.units_of(groups), groups.notna().to_numpy()
+
+
+def unit_ids(dataset: Dataset, images: Array) -> Array:
+    """The resampling unit of each of `images`, numbered from 0."""
+    return np.unique(_unit_ids(dataset)[0][images], return_inverse=True)[1]
+
+
+@lru_cache(4096)
+def units(run: Run, scope: Scope) -> tuple[int, str]:
+    """How many independent units stand behind a figure, and whether they are groups or images."""
+    images = results.selection(run, scope).images
+    ids, grouped = _unit_ids(run.dataset)
+    return len(np.unique(ids[images])), "group" if grouped[images].any() else "image"
+
+
+def weights(dataset: Dataset, images: Array) -> Array:
+    """A row for each image of the dataset; those not in `images` are never drawn."""
+    return _weights(dataset, np.asarray(images, np.int64).tobytes())
+
+
+@lru_cache(4)
+def _weights(dataset: Dataset, packed: bytes) -> Array:
+    images = np.frombuffer(packed, np.int64)
+    drawn = np.zeros((dataset.meta["images"], 1 + uncertainty.RESAMPLES), np.int16)
+    drawn[images] = uncertainty.draw_weights(unit_ids(dataset, images))
+    return drawn
+
+
+def population(run: Run, split: str | None, other: Run | None = None) -> Array:
+    """The images that are resampled: those of the split that the run, and `other` if given, scored."""
+    chosen = results.selection(run, Scope(split))
+    return (chosen if other is None else chosen.on(results.scored_images(other))).images
+
+
+def draws(run: Run, scope: Scope, conf: float, *, other: Run | None = None, crowd: bool = False) -> dict[str, Array]:
+    """Each headline figure on the data as it is, then on each resample."""
+    images = population(run, scope.split, other)
+    if run.kind == "classifier":
+        return hierarchy.rates(results.scoped_answers(run, scope, crowd=crowd), weights(run.dataset, images))
+    same_images = len(images) == len(population(run, scope.split))
+    rates = rate_draws(run, scope, np.array([conf]), images)
+    return _averages(run, scope, None if same_images else other) | {name: each[0] for name, each in rates.items()}
+
+
+def rate_draws(run: Run, scope: Scope, conf: Array, images: Array) -> dict[str, Array]:
+    outcomes = results.scoped_outcomes(run, scope, conf=conf[0])
+    return operating.resampled_rates(outcomes, conf, weights(run.dataset, images))
+
+
+@lru_cache(256)
+def _averages(run: Run, scope: Scope, other: Run | None) -> dict[str, Array]:
+    images = population(run, scope.split, other)
+    drawn, evaluation = weights(run.dataset, images), results.evaluation(run)
+    chosen: Selection = results.selection(run, scope).on(images)
+
+    def averaged(on: Array, *, by_class: bool) -> dict[str, Array]:
+        ranking = precision.rank_boxes(evaluation.matches, on, by_class=by_class, categories=chosen.categories)
+        return precision.headline(*precision.precision_and_recall(ranking, weights=drawn))
+
+    agnostic = averaged(chosen.images, by_class=False)
+    found = {"max_recall": agnostic.pop("max_recall")} | {f"agnostic_{name}": each for name, each in agnostic.items()}
+    if not run.names_taxa:
+        return agnostic | found
+    return (
+        averaged(images, by_class=True) | found | identification(evaluation.specimens(chosen), evaluation.naming, drawn)
+    )
+
+
+@lru_cache(256)
+def sweep_bands(run: Run, scope: Scope) -> pd.DataFrame:
+    """The 95% band of each rate on a coarse grid of confidences."""
+    columns = {"conf": BAND_GRID}
+    for name, each in rate_draws(run, scope, BAND_GRID, population(run, scope.split)).items():
+        columns[f"{name}_low"], columns[f"{name}_high"] = uncertainty.bounds(each)
+    return pd.DataFrame(columns)

@@ -1,0 +1,158 @@
+"""Choose a confidence on one part of the data, and see what it gives on the others."""
+
+from dataclasses import asdict, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from core.api import glossary, resampling
+from core.api.rendering import with_interval
+from core.api.scopes import expect, scope_of
+from core.boxes import Array
+from core.errors import InputError
+from core.scoring import operating, uncertainty
+from core.scoring.operating import Outcomes
+from core.scoring.scope import Scope, Selection
+from core.scoring.thresholds import Goal, choose
+from core.store import results
+from core.store.entries import Run
+
+
+def goal_of(
+    max_false_alarms: float | None = None,
+    min_recall: float | None = None,
+    min_precision: float | None = None,
+    best_f1: bool = False,
+    guarantee: bool = False,
+    bound: float | None = None,
+) -> Goal:
+    aims: dict[Any, float | None] = {"false_alarms": max_false_alarms, "recall": min_recall, "precision": min_precision}
+    given = [(aim, value) for aim, value in (aims | {"f1": 0.0 if best_f1 else None}).items() if value is not None]
+    if len(given) != 1:
+        raise InputError("Give exactly one goal: --max-false-alarms, --min-recall, --min-precision or --best-f1.")
+    return Goal(*given[0], guarantee, bound)
+
+
+def choosing_scope(run: Run, split: str | None, band: str | None, taxon: str | None) -> Scope:
+    expect(run, "detector", action="choose a confidence for")
+    if split is None and len(run.splits) > 1:
+        raise InputError(f"Say which split to choose on: --split with one of {', '.join(run.splits)}.")
+    return scope_of(run, split or run.splits[0], band, taxon)
+
+
+def threshold(
+    run: Run, scope: Scope, goal: Goal, *, holdout: float | None = None, per_taxon: bool = False, on_grid: bool = False
+) -> dict[str, Any]:
+    """The operating point as `taxonlens threshold --format json` prints it.
+
+    `holdout` is the share of the images, or of the groups, that is kept out of the choice and reported apart.
+    """
+    choosing, held_out = parts(run, scope, holdout)
+    outcomes = results.scoped_outcomes(run, scope)
+    choice = choose(outcomes.within(choosing), goal, on_grid=on_grid)
+    report: dict[str, Any] = {
+        "run": run.name,
+        "dataset": run.dataset.name,
+        "goal": asdict(goal) | {"bound": goal.loss_bound if goal.guarantee else None, "in_words": str(goal)},
+        "chosen_on": asdict(scope) | {"images": len(outcomes.within(choosing).images), "holdout": holdout},
+        **asdict(choice),
+        "max_detections": run.dataset.cap,
+        "splits": {},
+    }
+    if choice.conf is not None:
+        stored = [part for part in results.stored_figures(run) if scope.band in (None, part.band)]
+        for split in run.splits:
+            images = resampling.population(run, split)
+            bands = {
+                part.band: _row(
+                    run, results.scoped_outcomes(run, replace(part, taxon=scope.taxon)), choice.conf, images
+                )
+                for part in stored
+                if part.split == split and part.band
+            }
+            own = results.scoped_outcomes(run, replace(scope, split=split))
+            report["splits"][split] = _row(run, own, choice.conf, images) | {"bands": bands}
+        if holdout:
+            report["held_out"] = _row(run, outcomes.within(held_out), choice.conf, held_out)
+    if per_taxon:
+        report["taxa"] = _per_taxon(run, scope, goal, choosing, held_out)
+    return report
+
+
+def _cells(row: dict[str, Any] | None) -> dict[str, Any]:
+    if row is None:
+        return {}
+    cells = {glossary.label(key): with_interval(row, key) for key in ("recall", "precision", "false_alarms_per_image")}
+    return cells | {"Specimens": row["specimens"], "Note": "small sample" if row["small_sample"] else ""}
+
+
+def outcome_table(point: dict[str, Any]) -> pd.DataFrame:
+    """A `threshold` result for reading: a row for the held-out part, each split, and each band of a mixed split."""
+    rows = [{"Part": "held out"} | _cells(point["held_out"])] if "held_out" in point else []
+    for split, own in point["splits"].items():
+        chosen_here = point["chosen_on"]["split"] in (None, split)
+        rows.append({"Part": split + (" (chosen here)" if chosen_here else "")} | _cells(own))
+        rows += [
+            {"Part": f"{split}, {band}"} | _cells(row) for band, row in own["bands"].items() if len(own["bands"]) > 1
+        ]
+    return pd.DataFrame(rows)
+
+
+def taxon_table(point: dict[str, Any]) -> pd.DataFrame:
+    """Each taxon's confidence, and what it gives on the held-out part and each split where the taxon occurs."""
+    rows = []
+    for taxon, own in point["taxa"].items():
+        judged = ({"held out": own["held_out"]} if "held_out" in own else {}) | own["splits"]
+        head = {"Taxon": taxon, "Confidence": own["conf"]}
+        rows += [head | {"Part": part} | _cells(row) for part, row in judged.items() if row["specimens"]]
+        if own["conf"] is None:
+            rows.append(head | {"Note": own["reason"]})
+    return pd.DataFrame(rows).astype(object)
+
+
+def parts(run: Run, scope: Scope, holdout: float | None) -> tuple[Array, Array]:
+    """The images to choose on and those held out, parted at random with a fixed seed. A group stays whole."""
+    images = resampling.population(run, scope.split)
+    if holdout is None:
+        return images, images[:0]
+    units = resampling.unit_ids(run.dataset, images)
+    count = int(units.max(initial=-1)) + 1
+    if not 0 < holdout < 1 or not 0 < round(holdout * count) < count:
+        raise InputError(f"Holding out {holdout} of {count} images or groups leaves one part empty. Try --holdout 0.5.")
+    held = np.random.default_rng(0).permutation(count)[units] < round(holdout * count)
+    return images[~held], images[held]
+
+
+def _row(run: Run, outcomes: Outcomes, conf: float, population: Array) -> dict[str, Any]:
+    rates = operating.resampled_rates(outcomes, np.array([conf]), resampling.weights(run.dataset, population))
+    units = len(np.unique(resampling.unit_ids(run.dataset, outcomes.images)))
+    row = uncertainty.with_bounds({name: each[0] for name, each in rates.items()}) | operating.at(outcomes, conf)
+    return row | {"small_sample": uncertainty.is_small(units, len(outcomes.specimen_score))}
+
+
+def _per_taxon(run: Run, scope: Scope, goal: Goal, choosing: Array, held_out: Array) -> dict[str, Any]:
+    """For a run that names taxa, a threshold applies to the boxes that bear the name; else to the taxon's photos."""
+    truth, specimens = run.dataset.truth, results.specimens(run)
+    category_ids = specimens["category_id"].to_numpy()
+    present = Selection(choosing, results.selection(run, scope).categories).holds(
+        specimens["image_id"].to_numpy(), category_ids
+    )
+    everywhere: dict[str, Array] = {split: resampling.population(run, split) for split in run.splits}
+    taxa = {}
+    for category in np.unique(category_ids[present]):
+        name = truth.categories["name"].iat[category]
+        if run.names_taxa:
+            outcomes = results.class_outcomes(run, results.scored_images(run), category)
+        else:
+            outcomes = results.scoped_outcomes(run, Scope(taxon=truth.tree.lineage(name)))
+        choice = choose(outcomes.within(choosing), goal)
+        own: dict[str, Any] = asdict(choice) | {"splits": {}}
+        if choice.conf is not None:
+            for split, images in everywhere.items():
+                if len(outcomes.within(images).images):
+                    own["splits"][split] = _row(run, outcomes.within(images), choice.conf, images)
+            if len(held_out):
+                own["held_out"] = _row(run, outcomes.within(held_out), choice.conf, held_out)
+        taxa[name] = own
+    return taxa

@@ -1,0 +1,67 @@
+"""The `taxonlens` command: thin wrappers over `core.api`, which each command imports only when it runs."""
+
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+import core
+from core.cli import audio, data, decisions, inference, results, serving
+from core.cli.common import note
+from core.errors import TaxonlensError
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+dataset_app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Add, fetch or re-point labelled images.")
+dataset_app.command("add")(data.add_dataset)
+dataset_app.command("fetch")(inference.fetch)
+dataset_app.command("relocate")(data.relocate)
+
+for _name, _command in {
+    "demo": serving.demo,
+    "dashboard": serving.dashboard,
+    "import": data.import_run,
+    "run": inference.run,
+    "fit": inference.fit,
+    "models": inference.models,
+    "metrics": results.metrics,
+    "tables": results.tables,
+    "threshold": decisions.threshold,
+    "compare": decisions.compare,
+    "report": decisions.report,
+    "export": results.export,
+    "corrections": results.corrections,
+    "sql": results.sql,
+    "list": data.list_contents,
+    "annotate": data.annotate,
+    "remove": data.remove,
+}.items():
+    app.command(_name)(_command)
+app.add_typer(dataset_app, name="dataset")
+app.add_typer(audio.app, name="audio")
+
+
+@app.callback(invoke_without_command=True)
+def _root(
+    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+    workspace: Annotated[
+        str | None, typer.Option("--workspace", "-w", help="Workspace folder for the command.")
+    ] = None,
+) -> None:
+    """Decide whether to trust a species-recognition model. Start with: taxonlens demo"""
+    if version:
+        print(core.__version__)
+        raise typer.Exit
+    if workspace:
+        os.environ["TAXONLENS_HOME"] = workspace
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):  # a Windows pipe cannot encode every taxon's name
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(encoding="utf-8", errors="replace")
+    try:
+        app(prog_name="taxonlens")
+    except TaxonlensError as error:
+        note(f"Error: {error}")
+        sys.exit(1)

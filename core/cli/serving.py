@@ -1,0 +1,111 @@
+"""Commands that open the dashboard."""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+import webbrowser
+from contextlib import suppress
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Annotated
+
+from typer import Exit, Option
+
+from core.cli.common import WorkspaceOption, note, open_store, progress_bar
+from core.errors import InputError
+
+Port = Annotated[int | None, Option(min=1, max=65535, help="By default the first free one from 8501.")]
+Host = Annotated[str, Option(help="The address to listen on. Beyond loopback, runs and paths are turned off.")]
+Browser = Annotated[bool, Option(help="Open a browser window.")]
+_FIRST_PORT = 8501
+
+
+def dashboard(
+    port: Port = None,
+    host: Host = "127.0.0.1",
+    read_only: Annotated[bool, Option("--read-only", help="For sharing: visitors can change nothing.")] = False,
+    browser: Browser = True,
+    workspace: WorkspaceOption = None,
+) -> None:
+    """Browse the workspace in a web page."""
+    store = open_store(workspace)
+    store.datasets()  # a workspace of a newer format is refused here, rather than on the page
+    port = _free_port(host, port)
+    package = find_spec("dashboard")
+    assert package is not None and package.origin is not None
+    options = {
+        "server.address": host,
+        "server.port": port,
+        "server.headless": "true",
+        "server.fileWatcherType": "none",
+        "server.maxUploadSize": 1024,
+        "browser.gatherUsageStats": "false",
+        "browser.serverAddress": host,  # or else Streamlit asks an outside host for this machine's address
+        "logger.hideWelcomeMessage": "true",
+        "client.toolbarMode": "viewer",
+        "client.showErrorLinks": "false",
+        "runner.magicEnabled": "false",
+        "runner.postScriptGC": "false",
+        "theme.primaryColor": "#0f7b8a",
+    }
+    command = [sys.executable, "-P", "-m", "streamlit", "run", str(Path(package.origin).with_name("app.py"))]
+    command += [f"--{name}={value}" for name, value in options.items()]
+    environment = (
+        os.environ | {"TAXONLENS_HOME": str(store.folder)} | ({"TAXONLENS_READ_ONLY": "1"} if read_only else {})
+    )
+    roots = [str(Path(package.origin).parents[1]), *filter(None, [os.environ.get("PYTHONPATH")])]
+    with subprocess.Popen(command, env=environment | {"PYTHONPATH": os.pathsep.join(roots)}) as server:
+        signal.signal(signal.SIGTERM, lambda *_: server.terminate())
+        with suppress(KeyboardInterrupt):
+            if _answers(server, host, port):
+                url = f"http://{f'[{host}]' if ':' in host else host}:{port}"
+                note(f"The dashboard is at {url}. Ctrl-C stops it.")
+                if browser and sys.stderr.isatty():
+                    webbrowser.open(url)
+            raise Exit(max(server.wait(), 0))
+        server.terminate()
+
+
+def _free_port(host: str, port: int | None) -> int:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    for candidate in [port] if port else range(_FIRST_PORT, _FIRST_PORT + 100):
+        try:
+            socket.create_server((host, candidate), family=family).close()
+            return candidate
+        except OSError as error:
+            cause = error.strerror
+    raise InputError(f"Cannot listen on {host}, port {port or _FIRST_PORT} ({cause}). Give another --port or --host.")
+
+
+def _answers(server: "subprocess.Popen[bytes]", host: str, port: int) -> bool:
+    """Wait until the server listens, or ends."""
+    while server.poll() is None:
+        with (
+            suppress(OSError),
+            socket.create_connection(({"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host), port), 1),
+        ):
+            return True
+        with suppress(subprocess.TimeoutExpired):
+            server.wait(0.1)
+    return False
+
+
+def demo(
+    serve: Annotated[bool, Option(help="Open the dashboard afterwards.")] = True,
+    port: Port = None,
+    host: Host = "127.0.0.1",
+    browser: Browser = True,
+    workspace: WorkspaceOption = None,
+) -> None:
+    """Draw a sample, run models on it and open the dashboard."""
+    from core.api.demo import build_demo
+    from core.cli.inference import stoppable
+
+    with stoppable():
+        build_demo(open_store(workspace), progress_bar, note)
+    if serve:
+        dashboard(port, host, False, browser, workspace)
+    else:
+        note("The sample is ready. Open it with: taxonlens dashboard")
