@@ -1,0 +1,215 @@
+"""Score a file of answers, run an audio model, and fill the demo. Results are read with `audio_results`."""
+
+import hashlib
+import itertools
+import json
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from core.api.audio_results import audio_clips, audio_metrics, audio_reference, audio_summary, compare_audio
+from core.audio import sources
+from core.audio.answers import answer_by_scores, read_answers, score_table
+from core.audio.asking import THRESHOLD
+from core.audio.components import clip_seconds, resolve_tasks
+from core.audio.job import BASELINE, AudioJob, Clip, Component
+from core.audio.pretrained import MAX_NEW_TOKENS, TEMPLATE
+from core.audio.scoring import Spice, score_answers
+from core.audio.spice import SpiceError, run_spice, spice_folder
+from core.errors import InputError
+from core.inference.job import OnNote, OnProgress, in_batches
+from core.inference.loop import Results, run_job
+from core.models.runtime import package_versions
+from core.models.weights import sha256
+from core.store.audio import audio_runs, save_audio_run
+from core.store.catalogue import Store
+from core.store.entries import Run
+from core.store.partial import Plan
+
+__all__ = [
+    "add_audio_sample",
+    "audio_clips",
+    "audio_metrics",
+    "audio_reference",
+    "audio_summary",
+    "compare_audio",
+    "run_audio",
+    "score_audio",
+]
+
+Tasks = Mapping[str, str] | str | None
+"""Tasks by component, or one task for every component that is not the benchmark's."""
+_LONGEST_CLIP = 600
+_SAMPLE_RUNS = ("sample-calls-library", "sample-calls-rough-library")
+
+
+def score_audio(
+    store: Store,
+    path: Path | str,
+    *,
+    name: str | None = None,
+    tasks: Tasks = None,
+    clips: Path | str | None = None,
+    spice: bool = True,
+) -> Run:
+    """Score and keep a BEANS-Zero predictions file. `clips` is where its sound is, joined by id.
+
+    Without `name` the run is named after the file, and scoring the same file the same way again adds no other.
+    """
+    path = Path(path)
+    if name is not None:
+        store.check_free("run", name)
+    rows, notes = read_answers(path)
+    known = resolve_tasks(rows, tasks)
+    notes += sources.check_golds(rows, known)
+    answer_by_scores(rows, known)
+    scores = score_table(rows, known)
+    if clips is not None:
+        rows, linked = sources.link_sounds(rows, str(clips))
+        notes += linked
+    notes += sources.fill_ids(rows)
+    scored = score_answers(rows, known, _spice(store, spice), scores)
+    settings = {
+        "tasks": known,
+        "clips": clips and str(clips),
+        "spice": scored.tables["clips"]["spice"].notna().any().item(),
+    }
+    provenance = {"file": str(path.resolve()), "file_sha256": sha256(path), "settings": settings}
+    provenance["versions"] = package_versions("rapidfuzz")
+    if name is None:
+        if same := [run for run in audio_runs(store) if run.provenance == provenance]:
+            return same[-1]
+        name = _free_name(store, path)
+    seconds = {component: clip_seconds(component) for component in known}
+    return save_audio_run(store, name, scored, {"provenance": provenance, "clip_seconds": seconds}, notes)
+
+
+def _free_name(store: Store, path: Path) -> str:
+    stem = "".join(filter(str.isprintable, path.stem))[:100].strip() or "answers"
+    taken = {run.name for run in store.runs()}
+    names = (stem if number == 1 else f"{stem}-{number}" for number in itertools.count(1))
+    return next(name for name in names if name not in taken)
+
+
+def _spice(store: Store, wanted: bool) -> Spice:
+    def skipped(captions: Sequence[str], references: Sequence[str]) -> Any:
+        raise SpiceError("SPICE was turned off for this run.")
+
+    return partial(run_spice, spice_folder(store.folder)) if wanted else skipped
+
+
+def run_audio(
+    store: Store,
+    source: Path | str,
+    model: Path | str | Callable[..., Any],
+    *,
+    name: str,
+    components: Sequence[str] = (),
+    without: Sequence[str] = (),
+    limit: int | None = None,
+    tasks: Tasks = None,
+    fit_on: Path | str | None = None,
+    prompt: str | None = None,
+    seconds: float | None = None,
+    threshold: float = THRESHOLD,
+    template: str = TEMPLATE,
+    max_new_tokens: int = MAX_NEW_TOKENS,
+    batch_size: int = 8,
+    device: str | None = None,
+    weights: Path | str | None = None,
+    spice: bool = True,
+    scheduler: str | None = None,
+    progress: OnProgress | None = None,
+    note: OnNote | None = None,
+    arguments: Sequence[str] = (),
+) -> Run:
+    """Put each clip of `source` to `model`, then score and keep the answers. The same call resumes a stopped run."""
+    store.check_free("run", name)
+    _check_options(model, fit_on, limit, seconds, threshold, template, batch_size)
+    listing = sources.list_clips(str(source), tasks, components, without)
+    lengths = {component: seconds or clip_seconds(component) for component in listing.tasks}
+    rows = listing.first(limit)
+    rows["prompt"] = prompt or rows["prompt"]
+    notes = list(listing.notes)
+    if limited := len(rows) < len(listing.rows):
+        notes.append(
+            f"Only {len(rows):,} of {len(listing.rows):,} clips were run. Answers are mapped onto the labels of "
+            "those, which may be fewer than the whole set's, so the scores are not the whole set's."
+        )
+    answerer: Any = str(model) if isinstance(model, Path) else model
+    if model == BASELINE:
+        examples = listing if fit_on is None else sources.list_examples(str(fit_on), listing.tasks)
+        answerer, rows["group"], fitted = sources.fit_baseline(examples, rows, lengths, by_fold=fit_on is None)
+        notes += fitted
+    job = AudioJob(
+        answerer,
+        {key: Component(task, listing.labels(key), lengths[key]) for key, task in listing.tasks.items()},
+        threshold,
+        template,
+        max_new_tokens,
+        device,
+        None if weights is None else str(weights),
+    )
+    digest = hashlib.sha256(rows.to_csv().encode()).hexdigest()
+    identity = {
+        "model": job.name,
+        "clips": digest,
+        "tasks": listing.tasks,
+        "seconds": lengths,
+        "batch_size": batch_size,
+    }
+
+    def batches(done: Set[int]) -> Iterator[dict[int, Clip]]:
+        left = rows[~rows.index.isin(done)]
+        asked = left[["prompt", "component", "group"]].itertuples()
+        sounds = sources.read_sounds(left, lengths)
+        return in_batches(
+            ((n, Clip(sound, *rest)) for (n, *rest), sound in zip(asked, sounds, strict=True)), batch_size
+        )
+
+    def save(results: Results) -> Run:
+        answers = rows.join(results.tables["answers"].to_pandas().set_index("clip"))
+        answers["scores"] = answers["scores"].map(json.loads, na_action="ignore")
+        if cut := (answers["seconds"] > answers["component"].map(lengths) + 0.05).sum():
+            notes.append(f"{cut:,} clips were cut to their component's length. --seconds sets another.")
+        scored = score_answers(answers, listing.tasks, _spice(store, spice), score_table(answers, listing.tasks))
+        provenance = {**results.description, "source": listing.source, "seconds": results.seconds}
+        provenance["settings"] |= {"limit": limit, "prompt": prompt, "fit_on": fit_on and str(fit_on)}
+        meta = {"provenance": provenance, "clip_seconds": lengths, "limited": limited}
+        return save_audio_run(store, name, scored, {**meta, "synthesised": listing.synthesised}, notes + results.notes)
+
+    plan = Plan(name, listing.source, identity, len(rows), "clips", arguments)
+    return run_job(store, plan, job, batches, save, scheduler=scheduler, progress=progress, note=note)
+
+
+def _check_options(
+    model: object, fit_on: object, limit: int | None, seconds: float | None, threshold: float, template: str, batch: int
+) -> None:
+    rules = {
+        "--fit-on is for the baseline, which alone is fitted here. Leave it out.": fit_on is None or model == BASELINE,
+        "--limit must be at least 1.": limit is None or limit > 0,
+        "--batch-size must be at least 1.": batch > 0,
+        f"--seconds must be above 0 and at most {_LONGEST_CLIP}.": seconds is None or 0 < seconds <= _LONGEST_CLIP,
+        "--threshold must be a finite number.": math.isfinite(threshold),
+        "--template must hold {label}, as in 'the call of a {label}'.": "{label}" in template,
+    }
+    for message, holds in rules.items():
+        if not holds:
+            raise InputError(message)
+
+
+def add_audio_sample(store: Store) -> list[Run]:
+    """Synthesise calls in the workspace and answer them with two fittings of the baseline, unless that is done."""
+    from core.sample.calls import SECONDS, synthesise_calls
+
+    runs = {run.name: run for run in store.runs()}
+    if not runs.keys() >= set(_SAMPLE_RUNS):
+        calls = synthesise_calls(store.folder / "sample-calls")
+        for name, library in zip(_SAMPLE_RUNS, (calls.library, calls.rough_library), strict=True):
+            if name not in runs:
+                runs[name] = run_audio(
+                    store, calls.test, BASELINE, name=name, fit_on=library, seconds=SECONDS, batch_size=50
+                )
+    return [runs[name] for name in _SAMPLE_RUNS]

@@ -1,0 +1,1 @@
+"""BEANS-Zero: answer mapping, metrics, sources of clips and audio models."""

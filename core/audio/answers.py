@@ -1,0 +1,132 @@
+"""Read a BEANS-Zero predictions file: JSON Lines, a JSON list, CSV or Parquet."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+
+from core.audio.asking import answer_from_scores, as_scores
+from core.audio.components import CAPTIONING
+from core.audio.mapping import NOTHING
+from core.audio.scoring import SCORE_COLUMNS
+from core.errors import InputError
+from core.formats.account import brief, counted
+from core.formats.jsonfile import json_lines
+from core.formats.text import decode, name_columns, read_bytes, read_table
+
+_REQUIRED = (("dataset_name", "component"), ("prediction", "answer"), ("label", "gold", "output"))
+_OPTIONAL = (("id", "clip_id"), ("prompt", "instruction_text"), "task", "scores")
+_NAMES = {"dataset_name": "component", "prediction": "answer", "label": "gold", "id": "clip_id"}
+_COLUMNS = ["component", "answer", "gold", "clip_id", "prompt", "task", "scores"]
+
+
+def read_answers(path: Path) -> tuple[pd.DataFrame, list[str]]:
+    """A row for each answer, with its `place` in the file, and notes. Answers are kept exactly as written."""
+    start = read_bytes(path, 4096)
+    if start.startswith(b"PAR1"):
+        cells = _read_parquet(path)
+    elif decode(start, path).lstrip().startswith(("{", "[")):
+        cells = _read_json(path)
+    else:
+        cells = read_table(path, _REQUIRED, _OPTIONAL, verbatim=["prediction"]).rename(index="line {}".format)
+    if cells.empty:
+        raise InputError(f"{path} holds no answers. Each row needs dataset_name, prediction and label.")
+    cells = cells.loc[:, ~cells.columns.isin(_NAMES.values())].rename(columns=_NAMES)
+    rows = cells.reindex(columns=_COLUMNS).reset_index(names="place")
+    rows["place"] = f"{path}, " + rows["place"]
+
+    notes = []
+    if empty := rows["answer"].isna().sum():
+        notes.append(f"{path.name}: {counted(empty, 'answer')} null or absent, and read as empty.")
+    scores = rows["scores"].astype(object)
+    if rows["answer"].dtype == object:  # a model that gives scores may have written them as its prediction
+        scored = rows["answer"].map(lambda cell: isinstance(cell, dict))
+        scores = scores.mask(scored, rows["answer"])
+        rows["answer"] = rows["answer"].mask(scored, "")
+        rows["from_scores"] = scored
+    for column in _COLUMNS[:-1]:
+        text = _as_text(rows[column], rows["place"])
+        rows[column] = text if column == "answer" else text.str.strip()
+    given = scores.notna() & (scores != "")
+    rows["scores"] = pd.Series(map(_scores, scores[given], rows["place"][given]), rows.index[given], dtype=object)
+    if len(nameless := rows.loc[rows["component"] == "", "place"]):
+        raise InputError(f"{nameless.iloc[0]}: dataset_name is empty. Name the component that the clip belongs to.")
+    return rows, notes
+
+
+def _read_json(path: Path) -> pd.DataFrame:
+    places, records = [], []
+    for place, record in json_lines(path):
+        if not isinstance(record, dict):
+            raise InputError(f"{path}, {place}: expected an object in braces, not {brief(record)}. Correct the file.")
+        places.append(place)
+        records.append(record)
+    if not records:
+        return pd.DataFrame()
+    cells = pd.DataFrame(records, index=places, dtype=object)
+    keys = list(cells.columns)
+    cells.columns = name_columns(path, keys, _REQUIRED, _OPTIONAL)
+    for key in (key for key, name in zip(keys, cells.columns, strict=True) if name in ("prediction", "label")):
+        for place, record in zip(places, records, strict=True):
+            if key not in record:
+                raise InputError(f'{path}, {place}: "{key}" is missing. Give it on every row.')
+    return cells
+
+
+def _read_parquet(path: Path) -> pd.DataFrame:
+    import pyarrow.parquet as pq
+
+    try:
+        header = pq.read_schema(path).names
+        names = dict(zip(header, name_columns(path, header, _REQUIRED, _OPTIONAL), strict=True))
+        wanted = [key for key, name in names.items() if _NAMES.get(name, name) in _COLUMNS]
+        table = pq.read_table(path, columns=wanted)
+        columns = {names[key]: table[key].to_pylist(maps_as_pydicts="lossy") for key in wanted}
+    except (OSError, ValueError, pa.ArrowException) as error:
+        raise InputError(f"{path} cannot be read as Parquet ({error}). Copy or export it again.") from error
+    return pd.DataFrame(columns, index=[f"row {n + 1}" for n in range(len(table))], dtype=object)
+
+
+def _as_text(cells: pd.Series, places: pd.Series) -> pd.Series:
+    if pd.api.types.infer_dtype(cells) == "string" or cells.isna().all():
+        return cells.astype("str").fillna("")
+    return pd.Series(map(_text, cells, places), cells.index, dtype="str")
+
+
+def _text(cell: Any, place: str) -> str:
+    if isinstance(cell, list) and all(isinstance(part, str) for part in cell):
+        return ", ".join(cell) or NOTHING
+    if isinstance(cell, list | dict | bytes):
+        raise InputError(f"{place}: expected text, not {brief(cell)}. Correct the file.")
+    if pd.isna(cell):
+        return ""
+    return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
+
+
+def _scores(cell: Any, place: str) -> dict[str, float]:
+    try:
+        value = json.loads(cell) if isinstance(cell, str) else cell
+    except (ValueError, RecursionError):
+        value = None
+    # Parquet gives every row each label that any row has, and null for those that it lacks.
+    scores = as_scores({k: v for k, v in value.items() if v is not None}) if isinstance(value, dict) else None
+    if scores is None:
+        raise InputError(f'{place}: the scores are {brief(cell)}. Write finite numbers by label, as {{"Wren": 0.9}}.')
+    return scores
+
+
+def answer_by_scores(rows: pd.DataFrame, tasks: Mapping[str, str | None]) -> None:
+    """Give an answer to each row whose prediction was a set of scores."""
+    if "from_scores" in rows and len(scored := rows[rows["from_scores"]]):
+        pairs = zip(scored["scores"], scored["component"], strict=True)
+        rows.loc[scored.index, "answer"] = [answer_from_scores(scores, tasks[name]) for scores, name in pairs]
+
+
+def score_table(rows: pd.DataFrame, tasks: Mapping[str, str | None]) -> pd.DataFrame:
+    """The dicts in `rows.scores`, as a row for each clip and label."""
+    given = rows.loc[rows["scores"].notna() & (rows["component"].map(tasks) != CAPTIONING), "scores"]
+    cells = [(clip, label, score) for clip, scores in given.items() for label, score in scores.items()]
+    return pd.DataFrame(cells, columns=list(SCORE_COLUMNS))

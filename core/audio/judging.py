@@ -1,0 +1,164 @@
+"""Judge one component's answers against its gold labels, and say why each was marked as it was."""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import NamedTuple
+
+import pandas as pd
+
+from core.audio.cleaning import TIME_PREFIX, clean_answers, fold, mismatch, strip_markup
+from core.audio.mapping import CUT_OFF, NOTHING, Piece, classes_of, label_parts, map_answers, nearest
+
+LABEL_COLUMNS = {
+    "clip": "int64",
+    "label": "str",
+    "present": "bool",
+    "distance": "Int32",
+    "named": "bool",
+    "cleaned": "bool",
+    "always": "bool",
+    "sometimes": "bool",
+}
+_QUOTED = 60
+
+
+class _Reading(NamedTuple):
+    """What one distinct answer says, whatever the gold label."""
+
+    mapped: str | None
+    distance: int | None  # of the furthest piece
+    cleaned_mapped: str | None
+    changed: bool
+    tied: bool
+    forced: bool
+    refusal: bool
+    prefix: bool
+    capitals: bool
+    reason: str
+    # By label: its least distance, then whether it is named officially, once cleaned, and however or if ties fall.
+    labels: dict[str, tuple[int | None, bool, bool, bool, bool]]
+
+
+_UNANSWERED = _Reading(None, None, None, False, False, False, False, False, False, "No answer.", {})
+_UNNAMED = (None, False, False, False, False)
+
+
+def judge(
+    clip_numbers: Sequence[int], answers: Sequence[str | None], golds: Sequence[str], *, multilabel: bool
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """A row for each clip, and a row for each label that a clip holds or was said to. None is no answer."""
+    readings = _read(answers, sorted(set(golds)), multilabel)
+    held = {gold: label_parts(gold) if multilabel else (gold,) for gold in set(golds)}
+    lonely = set(classes_of(held)) - held.keys() if multilabel else set()
+    clips, labels = [], []
+    for clip, answer, gold in zip(clip_numbers, answers, golds, strict=True):
+        reading, present = readings[answer], held[gold]
+        missed, false, cleaned_right = [], [], True
+        for label in (*present, *(label for label in reading.labels if label not in present)):
+            is_present, said = label in present, reading.labels.get(label, _UNNAMED)
+            labels.append((clip, label, is_present, *said))
+            if said[1] != is_present:
+                (missed if is_present else false).append(label)
+            cleaned_right &= said[2] == is_present
+        reason = reading.reason
+        if multilabel:
+            reason += f" Missed: {', '.join(missed)}." if missed else ""
+            reason += f" False alarm: {', '.join(false)}." if false else ""
+        outcome = _outcome(bool(missed), bool(false), multilabel)
+        clips.append((*reading[:-2], reason, outcome, cleaned_right, not lonely.isdisjoint(present)))
+    return (
+        pd.DataFrame(clips, columns=[*_Reading._fields[:-1], "outcome", "cleaned_right", "joined_only"]),
+        pd.DataFrame(labels, columns=list(LABEL_COLUMNS)).astype(LABEL_COLUMNS),
+    )
+
+
+def _outcome(missed: bool, false: bool, multilabel: bool) -> str:
+    if not (missed or false):
+        return "right"
+    if not multilabel or (missed and false):
+        return "wrong"
+    return "missed" if missed else "false alarm"
+
+
+def _read(answers: Sequence[str | None], golds: list[str], multilabel: bool) -> dict[str | None, _Reading]:
+    given = [answer for answer in dict.fromkeys(answers) if answer is not None]
+    official = map_answers(given, golds, multilabel=multilabel)
+    cleaned = clean_answers(given, golds, multilabel=multilabel)
+    parts = cache(label_parts if multilabel else lambda label: (label,))
+    folded = cache(fold)
+    distinct = {piece.text: piece for pieces in official.values() for piece in pieces}
+    inexact = [piece for piece in distinct.values() if piece.distance]
+
+    def accepted(piece: Piece) -> bool:
+        return not multilabel or (piece.distance <= CUT_OFF and bool(parts(piece.label)))
+
+    faults = {
+        piece.text: mismatch(fold(strip_markup(piece.text)), folded(piece.label))
+        for piece in inexact
+        if accepted(piece)
+    }
+    lower = nearest(
+        (piece.text.lower() for piece in inexact), map(str.lower, [*golds, NOTHING] if multilabel else golds)
+    )
+    cased = {
+        piece.text
+        for piece in inexact
+        if (other := lower[piece.text.lower()]).distance < piece.distance
+        and (accepted(other) and other.label) != (accepted(piece) and piece.label.lower())
+    }
+
+    readings: dict[str | None, _Reading] = {None: _UNANSWERED}
+    for answer, pieces in official.items():
+        distances: dict[str, int] = {}
+        named: dict[str, None] = {}
+        always: set[str] = set()
+        sometimes: set[str] = set()
+        tied = False
+        for piece in pieces:
+            for label in parts(piece.label):
+                distances[label] = min(piece.distance, distances.get(label, piece.distance))
+            if multilabel and piece.distance > CUT_OFF:
+                continue
+            named.update(dict.fromkeys(parts(piece.label)))
+            if len(piece.nearest) == 1:
+                always.update(parts(piece.label))
+            else:
+                tied = True
+                options = [set(parts(candidate)) for candidate in piece.nearest]
+                always.update(set.intersection(*options))
+                sometimes.update(*options)
+        sometimes |= always
+        clean = cleaned[answer]
+        found = [faults.get(piece.text) for piece in pieces]
+        readings[answer] = _Reading(
+            mapped=", ".join(named) or NOTHING,
+            distance=max(piece.distance for piece in pieces),
+            cleaned_mapped=", ".join(clean) or (NOTHING if multilabel else None),
+            changed=named.keys() != set(clean),
+            tied=tied,
+            forced="forced" in found,
+            refusal="refusal" in found,
+            prefix="#" in answer and TIME_PREFIX.search(answer) is not None,
+            capitals=any(piece.text in cased for piece in pieces),
+            reason=" ".join(_explain(piece, multilabel) for piece in pieces),
+            labels={
+                label: (distances.get(label), label in named, label in clean, label in always, label in sometimes)
+                for label in sorted({*distances, *clean, *sometimes})
+            },
+        )
+    return readings
+
+
+def _explain(piece: Piece, multilabel: bool) -> str:
+    text = repr(piece.text if len(piece.text) <= _QUOTED else piece.text[:_QUOTED] + "…")
+    if not piece.distance:
+        return (
+            f"{text} means that nothing is present." if multilabel and text == repr(NOTHING) else f"{text} is a label."
+        )
+    away = f"{text} is {piece.distance} edit{'s' * (piece.distance > 1)} from {piece.label!r}"
+    if multilabel and piece.distance > CUT_OFF:
+        return f"{away}, over the cut-off of {CUT_OFF}, so it names nothing."
+    if others := len(piece.nearest) - 1:
+        more = f" and {others - 1} more" if others > 1 else ""
+        return f"{away}, which wins a tie with {piece.nearest[1]!r}{more} by sorted order."
+    return f"{away}, the nearest label."

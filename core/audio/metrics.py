@@ -1,0 +1,58 @@
+"""BEANS-Zero's metrics from counts by label. Labels run along the last axis, so resamples and sweeps stack in front."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from core.audio.components import DETECTION
+from core.scoring.uncertainty import ratio
+
+
+class Counts(NamedTuple):
+    """For each label, the clips that hold it, that were said to, and both."""
+
+    present: np.ndarray
+    named: np.ndarray
+    found: np.ndarray
+
+
+def count(labels: pd.DataFrame, named: pd.Series) -> Counts:
+    """Count a component's `labels` rows, where `named` says which were answered. Labels are in sorted order."""
+    codes, names = pd.factorize(labels["label"], sort=True)
+    present, said = labels["present"].to_numpy(bool), named.to_numpy(bool)
+    return Counts(*(np.bincount(codes[rows], minlength=len(names)) for rows in (present, said, present & said)))
+
+
+def by_label(counts: Counts) -> dict[str, np.ndarray]:
+    """Each label's precision, recall and F1. NaN where undefined, which the protocol averages as 0."""
+    return {
+        "precision": ratio(counts.found, counts.named),
+        "recall": ratio(counts.found, counts.present),
+        "f1": ratio(2 * counts.found, counts.named + counts.present),
+    }
+
+
+def averages(counts: Counts, task: str) -> dict[str, np.ndarray]:
+    """Precision, recall and F1: by label for detection, else weighted by support, and then with accuracy."""
+    weights = counts.present > 0 if task == DETECTION else counts.present
+    total = weights.sum(axis=-1)
+    scores = {name: ratio(np.nansum(values * weights, axis=-1), total) for name, values in by_label(counts).items()}
+    return scores if task == DETECTION else {"accuracy": ratio(counts.found.sum(axis=-1), total), **scores}
+
+
+def hard_map(counts: Counts, clips: int) -> float:
+    """mAP of 0/1 answers with tied scores grouped: one step for the clips named, and one for all the rest."""
+    label = by_label(counts)
+    precision = label["recall"] * np.nan_to_num(label["precision"]) + (1 - label["recall"]) * counts.present / clips
+    return float(precision.mean()) if len(precision) else np.nan
+
+
+def chance_levels(counts: Counts, clips: int, task: str) -> tuple[float, float]:
+    """The headline score of guessing at random, and of one fixed answer: the commonest label, or every class."""
+    share = counts.present / clips
+    if not len(share):
+        return np.nan, np.nan
+    if task == DETECTION:
+        return float(share.mean()), float((2 * share / (1 + share)).mean())
+    return 1 / len(share), float(share.max())

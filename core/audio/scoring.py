@@ -1,0 +1,200 @@
+"""Score a table of answers: every outcome is worked out once here, and all else is a query."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from core.audio import metrics
+from core.audio.cider import cider_d
+from core.audio.cleaning import TIME_PREFIX, fold, strip_markup
+from core.audio.components import CAPTIONING, DETECTION, HEADLINES
+from core.audio.judging import LABEL_COLUMNS, judge
+from core.audio.mapping import classes_of
+from core.audio.quirks import MISSING_CELLS, QUIRKS, count_quirks, order_matters
+from core.audio.spice import SpiceError
+from core.errors import InputError
+from core.formats.account import counted, quoted
+
+Spice = Callable[[Sequence[str], Sequence[str]], np.ndarray]
+"""Scores captions against references, or raises SpiceError."""
+
+# What a file of answers or a model's run gives. `answer` is missing only where `error` says why.
+ANSWER_COLUMNS = {
+    **dict.fromkeys(["clip_id", "component", "task", "prompt", "gold", "answer", "error", "file"], "str"),
+    **dict.fromkeys(["file_row", "sample_rate"], "Int64"),
+    "seconds": "float64",
+}
+_JUDGED = {
+    **dict.fromkeys(["mapped", "outcome", "reason", "cleaned_mapped"], "str"),
+    "distance": "Int32",
+    "cleaned_right": "boolean",
+    **dict.fromkeys(["cider_d", "cleaned_cider_d", "spice"], "float64"),
+}
+_FLAGS = ["changed", *QUIRKS]
+_FIGURES = ["score", "cleaned", "tie_low", "tie_high", "chance", "fixed_answer", "accuracy", "top1", "precision"]
+_FIGURES += ["recall", "f1", "map", "score_map", "cider_d", "spice", "spider"]
+_COMPONENT_COLUMNS = {
+    **dict.fromkeys(["component", "task", "metric"], "str"),
+    **dict.fromkeys(["clips", "failed", "labels"], "Int64"),
+    **dict.fromkeys(_FIGURES, "float64"),
+    "spider_unavailable": "str",
+}
+SCORE_COLUMNS = {"clip": "int64", "label": "str", "score": "float64"}
+
+
+@dataclass(frozen=True)
+class Scored:
+    """The tables of an audio run, by name, and what its reader should be told."""
+
+    tables: dict[str, pd.DataFrame]
+    notes: list[str]
+
+
+def score_answers(
+    answers: pd.DataFrame, tasks: Mapping[str, str | None], spice: Spice, scores: pd.DataFrame | None = None
+) -> Scored:
+    """Score `answers` (ANSWER_COLUMNS). `scores` (SCORE_COLUMNS) numbers the clips by their position there."""
+    if not any(tasks.values()):
+        raise InputError(f"Nothing can be scored. {_ask_for_tasks(list(tasks))}")
+    clips = _typed(answers, ANSWER_COLUMNS).reset_index(drop=True)
+    clips["task"] = clips["component"].map(tasks).astype("str")
+    scores = _typed(pd.DataFrame() if scores is None else scores, SCORE_COLUMNS)
+    groups = dict(iter(clips[["component", "gold", "answer"]].groupby("component", sort=False)))
+    judged, labels, kept_scores, summaries, notes = [], [], [], [], []
+    for component, task in tasks.items():
+        rows = groups[component]
+        summary = {"component": component, "task": task, "clips": len(rows), "failed": rows["answer"].isna().sum()}
+        if task is None:
+            verdicts = pd.DataFrame({"outcome": "unscored", "unknown_component": True}, index=rows.index)
+            verdicts["reason"] = "The component has no task."
+        elif task == CAPTIONING:
+            verdicts, figures = _score_captions(rows, spice)
+            summary |= figures
+        else:
+            verdicts, outcomes, figures = _score_labels(rows, task)
+            usable, strangers = _join_scores(scores[scores["clip"].isin(rows.index)], rows["gold"], task)
+            if strangers:
+                notes.append(f"{component}: scores for what is no label of it are left out ({quoted(strangers)}).")
+            if task == DETECTION and len(usable):
+                figures["score_map"] = _score_map(usable, outcomes, rows.index)
+            labels.append(outcomes.assign(component=component))
+            kept_scores.append(usable)
+            summary |= figures
+        verdicts.loc[rows["answer"].isna(), "outcome"] = "failed"
+        judged.append(_typed(verdicts, _JUDGED).join(verdicts.reindex(columns=_FLAGS, fill_value=False)))
+        summaries.append({**summary, "metric": HEADLINES.get(task or "")})
+
+    clips = clips.join(pd.concat(judged))
+    clips["none_cell"] = clips["gold"].isin(MISSING_CELLS) | clips["answer"].isin(MISSING_CELLS)
+    clips["reason"] = clips["error"].fillna(clips["reason"])
+    label_columns = {"component": "str", **{k: v for k, v in LABEL_COLUMNS.items() if k not in ("always", "sometimes")}}
+    tables = {
+        "clips": clips.drop(columns="error").reset_index(names="clip"),
+        "labels": _typed(pd.concat(labels, ignore_index=True) if labels else pd.DataFrame(), label_columns),
+        "scores": pd.concat(kept_scores, ignore_index=True) if kept_scores else scores[:0],
+        "components": _typed(pd.DataFrame(summaries), _COMPONENT_COLUMNS),
+        "quirks": count_quirks(clips),
+    }
+    return Scored(tables, _notes(clips, tables["components"]) + notes)
+
+
+def _typed(frame: pd.DataFrame, columns: Mapping[str, str]) -> pd.DataFrame:
+    return frame.reindex(columns=list(columns)).astype(columns)
+
+
+def _score_labels(rows: pd.DataFrame, task: str) -> tuple[pd.DataFrame, pd.DataFrame, dict[str, float]]:
+    answers = rows["answer"].to_numpy(object, na_value=None).tolist()
+    verdicts, labels = judge(rows.index.tolist(), answers, rows["gold"].tolist(), multilabel=task == DETECTION)
+    verdicts.index = rows.index
+    verdicts["map_order"] = order_matters(labels, len(rows), task)
+    readings = {
+        "score": labels["named"],
+        "cleaned": labels["cleaned"],
+        "tie_low": labels["always"] | (labels["sometimes"] & ~labels["present"]),
+        "tie_high": labels["always"] | (labels["sometimes"] & labels["present"]),
+    }
+    counts = {name: metrics.count(labels, named) for name, named in readings.items()}
+    figures = {name: float(metrics.averages(tally, task)[HEADLINES[task]]) for name, tally in counts.items()}
+    official = counts["score"]
+    figures |= {name: float(value) for name, value in metrics.averages(official, task).items()}
+    figures["labels"] = len(official.present)
+    figures["chance"], figures["fixed_answer"] = metrics.chance_levels(official, len(rows), task)
+    if task == DETECTION:
+        figures["map"] = metrics.hard_map(official, len(rows))
+    else:
+        parts = {gold: {part.strip() for part in gold.split(",")} for gold in rows["gold"].unique()}
+        pairs = zip(verdicts["mapped"].tolist(), rows["gold"].tolist(), strict=True)
+        figures["top1"] = sum(mapped in parts[gold] for mapped, gold in pairs) / len(rows)
+    return verdicts, labels, figures
+
+
+def _score_captions(rows: pd.DataFrame, spice: Spice) -> tuple[pd.DataFrame, dict[str, float | str]]:
+    captions, references = rows["answer"].fillna("").tolist(), rows["gold"].tolist()
+    official = cider_d(captions, references)
+    cleaned = cider_d([fold(strip_markup(text)) for text in captions], [fold(text) for text in references])
+    verdicts = pd.DataFrame({"cider_d": official, "cleaned_cider_d": cleaned, "outcome": "captioned"}, index=rows.index)
+    verdicts["reason"] = "Scored by the runs of one to four words that it shares with the reference, rare ones most."
+    verdicts["prefix"] = [TIME_PREFIX.search(text) is not None for text in captions]
+    verdicts["changed"] = verdicts["prefix"] & ~np.isclose(official, cleaned)
+    figures = {"score": official.mean() / 10, "cleaned": cleaned.mean() / 10, "cider_d": official.mean()}
+    try:
+        verdicts["spice"] = spice(captions, references)
+    except SpiceError as error:
+        return verdicts, {**figures, "spider_unavailable": str(error)}
+    mean = verdicts["spice"].mean()
+    return verdicts, {**figures, "spice": mean, "spider": (figures["score"] + mean) / 2}
+
+
+def _join_scores(scores: pd.DataFrame, golds: pd.Series, task: str) -> tuple[pd.DataFrame, list[str]]:
+    """The scores under the component's own spelling of each label, and the names that match no label."""
+    if scores.empty:
+        return scores, []
+    labels = set(classes_of(golds.unique()) if task == DETECTION else golds.unique())
+    by_folded = {fold(label): label for label in sorted(labels, reverse=True)}
+    spelt = {name: name if name in labels else by_folded.get(fold(name)) for name in scores["label"].unique()}
+    if task != DETECTION:  # a rival that is no label still takes the top score from the others
+        spelt = {name: label or name for name, label in spelt.items()}
+    joined = scores.assign(label=scores["label"].map(spelt)).groupby(["clip", "label"], as_index=False)["score"].max()
+    return _typed(joined, SCORE_COLUMNS), sorted(name for name, label in spelt.items() if label is None)
+
+
+def _score_map(scores: pd.DataFrame, labels: pd.DataFrame, clips: pd.Index) -> float:
+    from sklearn.metrics import average_precision_score
+
+    present = labels[labels["present"]]
+    grid = scores.pivot(index="clip", columns="label", values="score").reindex(clips, columns=present["label"].unique())
+    ranked = grid.fillna(scores["score"].min() - 1)
+    held = present.groupby("label")["clip"]
+    return float(np.mean([average_precision_score(clips.isin(found), ranked[label]) for label, found in held]))
+
+
+def _ask_for_tasks(components: Sequence[str]) -> str:
+    return (
+        f"BEANS-Zero has no component named {quoted(components)}. "
+        f"Give --task {components[0]}=classification, or detection, or captioning."
+    )
+
+
+def _notes(clips: pd.DataFrame, components: pd.DataFrame) -> list[str]:
+    notes = []
+    if unknown := components.loc[components["task"].isna(), "component"].tolist():
+        notes.append(f"Not scored: {counted(clips['unknown_component'].sum(), 'row')}. {_ask_for_tasks(unknown)}")
+    if len(failed := clips[clips["error"].notna()]):
+        notes.append(f"{counted(len(failed), 'clip')} failed, naming no label. The first: {failed['error'].iloc[0]}")
+    if spoiled := (clips["changed"] & (clips["prefix"] | clips["capitals"])).sum():
+        notes.append(
+            f"A time prefix or letter case changed the reading of {counted(spoiled, 'answer')}. "
+            "The official score keeps that; the cleaned score does not."
+        )
+    if ties := clips["tied"].sum():
+        notes.append(
+            f"Several labels were equally near to {counted(ties, 'answer')}. Sorted order decides; "
+            "the official scorer's result varies with the hash seed, within the tie range."
+        )
+    notes += [
+        f"{name}: no clip holds any class, so its scores are undefined."
+        for name in components.loc[components["labels"].eq(0).fillna(False), "component"]
+    ]
+    return notes + [f"SPIDEr is unavailable. {why}" for why in components["spider_unavailable"].dropna().unique()]

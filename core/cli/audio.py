@@ -1,0 +1,164 @@
+"""`taxonlens audio`: score and run audio-language models as BEANS-Zero does."""
+
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from core.cli.common import WorkspaceOption, note, notes, open_store, print_frame, print_json, progress_bar
+
+if TYPE_CHECKING:
+    from core.store.entries import Run
+
+app = typer.Typer(
+    rich_markup_mode=None, help="Score and run audio models, as the BEANS-Zero benchmark does.", no_args_is_help=True
+)
+
+
+class Format(StrEnum):
+    TABLE = "table"
+    JSON = "json"
+    CSV = "csv"
+    MARKDOWN = "markdown"
+    REFERENCE = "reference"
+
+
+FormatOption = Annotated[Format, typer.Option("--format", help="reference is the official scorer's JSON.")]
+TaskOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--task",
+        metavar="[COMPONENT=]TASK",
+        help="classification, detection or captioning, for components of your own. May be repeated.",
+    ),
+]
+SpiceOption = Annotated[bool, typer.Option(help="Run SPICE on captions, where it is set up.")]
+
+
+def _tasks(given: list[str] | None) -> dict[str, str]:
+    return {component: task for component, _, task in (text.rpartition("=") for text in given or [])}
+
+
+def print_metrics(run: "Run", style: str, *, intervals: bool = True) -> None:
+    """Print an audio run's scores as table, json, csv, markdown, latex or reference."""
+    from core.api import audio_results as results
+
+    if style == "reference":
+        print_json(results.audio_reference(run))
+    elif style == "json":
+        print_json(results.audio_summary(run, intervals=intervals))
+    elif style == "csv":
+        print_frame(results.audio_metrics(run, intervals=intervals), style)
+    else:
+        for title, table in results.readable_tables(run, intervals=intervals).items():
+            print_frame(table, style, title)
+    notes(results.cautions_for(run))
+
+
+@app.command()
+def score(
+    file: Annotated[Path, typer.Argument(help="JSON Lines, CSV or Parquet with dataset_name, prediction and label.")],
+    name: Annotated[str | None, typer.Option(help="Name of the run; else the file's name.")] = None,
+    task: TaskOption = None,
+    clips: Annotated[str | None, typer.Option(help="Where the sound is, as for `audio run`; joined by id.")] = None,
+    spice: SpiceOption = True,
+    style: FormatOption = Format.TABLE,
+    workspace: WorkspaceOption = None,
+) -> None:
+    """Score a file of a model's answers, and keep it as a run."""
+    from core.api.audio import score_audio
+
+    run = score_audio(open_store(workspace), file, name=name, tasks=_tasks(task), clips=clips, spice=spice)
+    _report(run, style)
+
+
+@app.command()
+def run(
+    source: Annotated[
+        str,
+        typer.Argument(help="beans-zero, hf://datasets/OWNER/NAME, Parquet files, or a CSV of clips or its folder."),
+    ],
+    model: Annotated[
+        str,
+        typer.Argument(help="baseline, qwen2-audio, clap, a Hub name or folder of such a model, or file.py:function."),
+    ],
+    name: Annotated[str, typer.Option(help="Name of the run. The same command resumes a stopped run.")],
+    component: Annotated[list[str] | None, typer.Option(help="Run only this component. May be repeated.")] = None,
+    without: Annotated[list[str] | None, typer.Option(help="Leave this component out. May be repeated.")] = None,
+    limit: Annotated[int | None, typer.Option(help="Run the first N clips of each component.")] = None,
+    task: TaskOption = None,
+    fit_on: Annotated[str | None, typer.Option(help="The baseline's examples; else the source's other folds.")] = None,
+    prompt: Annotated[str | None, typer.Option(help="Ask this in place of each clip's own prompt.")] = None,
+    seconds: Annotated[float | None, typer.Option(help="Cut or pad clips to this length; else the protocol's.")] = None,
+    threshold: Annotated[float, typer.Option(help="Score at which a model that gives scores detects a label.")] = 0.5,
+    template: Annotated[str, typer.Option(help="How CLAP is told a label.")] = "the sound of {label}",
+    max_new_tokens: Annotated[int, typer.Option(min=1, help="Longest answer of a language model.")] = 128,
+    batch_size: Annotated[int, typer.Option(help="Clips put to the model at once.")] = 8,
+    device: Annotated[str | None, typer.Option(help="cpu, cuda, cuda:N or mps; else the best there is.")] = None,
+    weights: Annotated[Path | None, typer.Option(help="Folder that holds the model's files already.")] = None,
+    scheduler: Annotated[str | None, typer.Option(metavar="URL", help="Dask scheduler to spread the run over.")] = None,
+    spice: SpiceOption = True,
+    style: FormatOption = Format.TABLE,
+    workspace: WorkspaceOption = None,
+) -> None:
+    """Put clips to a model, then score its answers and keep them as a run."""
+    from core.api.audio import run_audio
+    from core.cli.inference import stoppable
+
+    with stoppable(), progress_bar(name) as progress:
+        finished = run_audio(
+            open_store(workspace),
+            source,
+            model,
+            name=name,
+            components=component or (),
+            without=without or (),
+            limit=limit,
+            tasks=_tasks(task),
+            fit_on=fit_on,
+            prompt=prompt,
+            seconds=seconds,
+            threshold=threshold,
+            template=template,
+            max_new_tokens=max_new_tokens,
+            batch_size=batch_size,
+            device=device,
+            weights=weights,
+            spice=spice,
+            scheduler=scheduler,
+            progress=progress,
+            note=note,
+            arguments=sys.argv[1:],
+        )
+    _report(finished, style)
+
+
+def _report(finished: "Run", style: Format) -> None:
+    print_metrics(finished, style, intervals=False)
+    notes(finished.meta["notes"])
+    note(
+        f"Kept as the run '{finished.name}'. `taxonlens metrics` adds intervals; `taxonlens dashboard` shows each clip."
+    )
+
+
+@app.command("setup-spice")
+def setup_spice(
+    java: Annotated[
+        str | None, typer.Option(help="A Java from 8 to 13; else JAVA_HOME's, else the one on PATH.")
+    ] = None,
+    spice: Annotated[Path | None, typer.Option(help="Folder with spice-1.0.jar; else pycocoevalcap's.")] = None,
+    corenlp: Annotated[
+        str | None, typer.Option(help="CoreNLP 3.6.0 as a zip file, folder or URL; else it is fetched from Stanford.")
+    ] = None,
+    workspace: WorkspaceOption = None,
+) -> None:
+    """Set up SPICE, the Java program that SPIDEr needs, and check that it runs."""
+    from core.audio.spice import spice_folder
+    from core.audio.spice_setup import set_up_spice
+
+    with progress_bar("CoreNLP, in bytes") as progress:
+        folder = spice_folder(open_store(workspace).folder)
+        ready = set_up_spice(folder, java=java, spice=spice, corenlp=corenlp, progress=progress)
+    print(ready)

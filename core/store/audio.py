@@ -1,0 +1,147 @@
+"""An audio run's file, and every query of it. docs/audio.md describes its tables."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from core.audio.quirks import QUIRKS
+from core.audio.scoring import Scored
+from core.errors import InputError, NotFoundError
+from core.store.catalogue import Store
+from core.store.entries import Run
+
+ORDERS = {
+    "file order": "clip",
+    "furthest from a label": "distance DESC NULLS LAST, clip",
+    "lowest CIDEr-D": "cider_d NULLS LAST, clip",
+    "highest CIDEr-D": "cider_d DESC NULLS LAST, clip",
+}
+
+
+def save_audio_run(store: Store, name: str, scored: Scored, meta: Mapping[str, Any], notes: Sequence[str]) -> Run:
+    """Publish a run. Files inside the workspace are recorded relative to it, so that the workspace can be moved."""
+    clips = scored.tables["clips"]
+    inside = {
+        file: Path(file).relative_to(store.folder).as_posix()
+        for file in clips["file"].dropna().unique()
+        if Path(file).is_relative_to(store.folder)
+    }
+    if inside:
+        clips = clips.assign(file=clips["file"].map(inside).fillna(clips["file"]))
+    meta = {**meta, "kind": "audio", "clips": len(clips), "notes": [*notes, *scored.notes]}
+    return store.publish("run", name, meta, {**scored.tables, "clips": clips})
+
+
+def audio_runs(store: Store) -> list[Run]:
+    return [run for run in store.runs() if run.kind == "audio"]
+
+
+def components(run: Run) -> pd.DataFrame:
+    """A row for each component, in the benchmark's order."""
+    if run.kind != "audio":
+        raise InputError(f"'{run.name}' is a {run.kind} run, not an audio run. Choose one from `taxonlens list`.")
+    return run.query("FROM {run}.components")
+
+
+def task_of(run: Run, component: str) -> str:
+    tasks = components(run).dropna(subset="task").set_index("component")["task"]
+    if component not in tasks:
+        raise NotFoundError(f"'{run.name}' scored no component named {component!r}. It has {', '.join(tasks.index)}.")
+    return str(tasks[component])
+
+
+def quirks(run: Run) -> pd.DataFrame:
+    return run.query("FROM {run}.quirks")
+
+
+def all_clips(run: Run) -> pd.DataFrame:
+    return run.query("FROM {run}.clips ORDER BY clip")
+
+
+def clip_results(run: Run, component: str) -> pd.DataFrame:
+    """What intervals and pairing need. `occurrence` tells apart the clips that share an id."""
+    return run.query(
+        """SELECT clip, clip_id, row_number() OVER (PARTITION BY clip_id ORDER BY clip) AS occurrence,
+                  gold, answer, outcome, cider_d, cleaned_cider_d, spice
+           FROM {run}.clips WHERE component = ? ORDER BY clip""",
+        [component],
+    )
+
+
+def label_outcomes(run: Run, component: str) -> pd.DataFrame:
+    return run.query("FROM {run}.labels WHERE component = ?", [component])
+
+
+def label_scores(run: Run, component: str) -> pd.DataFrame:
+    return run.query("SELECT s.* FROM {run}.scores s JOIN {run}.clips USING (clip) WHERE component = ?", [component])
+
+
+def confusions(run: Run, component: str) -> pd.DataFrame:
+    """Clips by the label that they hold and the label that was said instead, or rightly. NULL is no label.
+
+    In detection, each label missed in a clip is paired with each false alarm there.
+    """
+    return run.query(
+        """WITH here AS (FROM {run}.labels WHERE component = ?),
+                missed AS (SELECT clip, label AS gold FROM here WHERE present AND NOT named),
+                invented AS (SELECT clip, label AS mapped FROM here WHERE named AND NOT present)
+           SELECT gold, mapped, count(*) AS clips
+           FROM (SELECT gold, mapped FROM missed FULL JOIN invented USING (clip)
+                 UNION ALL SELECT label, label FROM here WHERE present AND named)
+           GROUP BY ALL ORDER BY clips DESC, gold, mapped""",
+        [component],
+    )
+
+
+@dataclass(frozen=True)
+class ClipFilter:
+    """Which of a component's clips to show. `holds` and `said` are labels; `text` is in the id, answer or gold."""
+
+    component: str
+    outcomes: Sequence[str] = ()
+    holds: str | None = None
+    said: str | None = None
+    quirk: str | None = None
+    text: str = ""
+    order: str = "file order"
+
+
+def find_clips(run: Run, wanted: ClipFilter, *, limit: int, offset: int = 0) -> tuple[pd.DataFrame, int]:
+    """One page of the clips that pass, and how many pass in all."""
+    conditions, params = ["component = ?"], list[Any]([wanted.component])
+    if wanted.outcomes:
+        conditions.append("list_contains(?, outcome)")
+        params.append(list(wanted.outcomes))
+    for column, label in (("present", wanted.holds), ("named", wanted.said)):
+        if label is not None:
+            conditions.append(f"clip IN (SELECT clip FROM {{run}}.labels WHERE {column} AND label = ?)")
+            params.append(label)
+    if wanted.quirk in QUIRKS:
+        conditions.append(f'"{wanted.quirk}"')
+    if wanted.text:
+        conditions.append("contains(lower(concat_ws(chr(10), clip_id, gold, answer)), lower(?))")
+        params.append(wanted.text)
+    rows = f"FROM {{run}}.clips WHERE {' AND '.join(conditions)}"
+    total = int(run.query(f"SELECT count(*) {rows}", params).iat[0, 0])
+    return run.query(f"{rows} ORDER BY {ORDERS[wanted.order]} LIMIT ? OFFSET ?", [*params, limit, offset]), total
+
+
+def outcome_counts(run: Run, component: str) -> dict[str, int]:
+    rows = run.query("SELECT outcome, count(*) FROM {run}.clips WHERE component = ? GROUP BY 1 ORDER BY 1", [component])
+    return dict(rows.itertuples(index=False))
+
+
+def one_clip(run: Run, clip: int) -> pd.DataFrame:
+    rows = run.query("FROM {run}.clips WHERE clip = ?", [clip])
+    if rows.empty:
+        raise NotFoundError(f"'{run.name}' has no clip {clip}. Its clips are 0 to {run.meta['clips'] - 1}.")
+    return rows
+
+
+def top_scores(run: Run, clip: int, limit: int = 5) -> pd.DataFrame:
+    return run.query(
+        "SELECT label, score FROM {run}.scores WHERE clip = ? ORDER BY score DESC, label LIMIT ?", [clip, limit]
+    )

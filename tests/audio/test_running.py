@@ -1,0 +1,250 @@
+"""`audio run`: sources of clips, the baseline, a user's function, and resuming."""
+
+import http.server
+import importlib.util
+import json
+import re
+import shutil
+import threading
+import urllib.parse
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from scipy.io import wavfile
+from typer.testing import CliRunner
+
+from core.api import audio_results as results
+from core.api.audio import add_audio_sample, audio_clips, audio_metrics, compare_audio, run_audio
+from core.audio import sound, sources
+from core.cli.audio import app
+from core.errors import InputError, ModelError
+from core.inference.loop import RunInterrupted
+from core.store.catalogue import Store
+
+
+def test_real_clips_with_the_baseline_fitted_on_other_folds(store, test_data):
+    pytest.importorskip("soundfile")
+    run = run_audio(store, test_data / "esc10", "baseline", name="esc10")
+    row = audio_metrics(run).iloc[0]
+    assert row[["component", "clips", "failed", "labels"]].tolist() == ["esc10", 60, 0, 5]
+    assert row["chance"] < row["score_low"] and row["score"] < 1
+    assert results.clip_sound(run, 59).seconds == pytest.approx(5, abs=0.1)
+
+
+def test_the_baseline_never_hears_a_clips_own_fold(store, tones):
+    assert audio_metrics(run_audio(store, tones, "baseline", name="fair"))["score"][0] == 1
+    table = pd.read_csv(tones / "labels.csv")
+    table.assign(fold=table["label"]).to_csv(tones / "labels.csv", index=False)
+    assert audio_metrics(run_audio(store, tones, "baseline", name="unseen"))["score"][0] == 0
+
+
+def test_the_baseline_fitted_on_other_clips_or_on_none(store, tones):
+    table = pd.read_csv(tones / "labels.csv")
+    table.drop(columns="fold").assign(label=range(12)).to_csv(tones / "labels.csv", index=False)
+    with pytest.raises(InputError, match="--fit-on"):
+        run_audio(store, tones, "baseline", name="x")
+    assert audio_metrics(run_audio(store, tones, "baseline", name="itself", fit_on=tones))["score"][0] == 0
+    copy = shutil.copytree(tones, tones.with_name("copy"))
+    assert audio_metrics(run_audio(store, tones, "baseline", name="copy", fit_on=copy))["score"][0] == 1
+
+
+def test_a_function_hears_what_the_protocol_says(store, shards, by_pitch):
+    heard = {}
+
+    def model(samples, sample_rate, prompt, component, labels):
+        heard[component] = (len(samples) / sample_rate, sample_rate, samples.dtype, labels)
+        return by_pitch(samples, sample_rate, prompt)
+
+    model.sample_rate = 16000
+    run = run_audio(store, shards, model, name="mine")
+    assert heard == {
+        "esc50": (5, 16000, np.float32, ["high", "low", "mid"]),
+        "hiceas": (10, 16000, np.float32, ["Minke whale"]),
+        "captioning": (10, 16000, np.float32, []),
+    }
+    assert audio_metrics(run)["score"].tolist() == pytest.approx([1, 1, 1])
+    assert results.threshold_sweep(run, "hiceas").set_index("at")["false_alarms"][[0.2, 0.21]].tolist() == [4, 0]
+    assert results.threshold_sweep(run, "esc50") is None
+    assert set(results.published_beside(run)["component"]) == {"esc50", "hiceas"}
+
+
+def test_the_command_takes_a_file_a_component_and_a_limit(shards, tmp_path):
+    (tmp_path / "mine.py").write_text("def answer(samples, rate, prompt):\n    return 'low'\n")
+    options = ["--name", "r", "--component", "esc50", "--limit", "2", "--format", "json"]
+    done = CliRunner().invoke(app, ["run", str(shards), f"{tmp_path}/mine.py:answer", *options])
+    assert {name: (row["clips"], row["score"]) for name, row in json.loads(done.stdout).items()} == {"esc50": (2, 0.5)}
+    assert "Only 2 of 6 clips" in done.stderr
+
+
+def test_a_stopped_run_resumes_without_asking_again(store, shards, by_pitch):
+    asked = []
+
+    def model(samples, rate, prompt):
+        asked.append(prompt)
+        if len(asked) == 12:
+            raise KeyboardInterrupt
+        return by_pitch(samples, rate, prompt)
+
+    with pytest.raises(RunInterrupted, match="10 of 18 clips are kept"):
+        run_audio(store, shards, model, name="resumed", batch_size=5)
+    with pytest.raises(InputError, match="seconds"):
+        run_audio(store, shards, model, name="resumed", batch_size=5, seconds=1)
+    resumed = run_audio(store, shards, model, name="resumed", batch_size=5)
+    assert len(asked) == 12 + 8
+    pd.testing.assert_frame_equal(audio_clips(resumed), audio_clips(run_audio(store, shards, by_pitch, name="whole")))
+
+
+def test_a_cluster_gives_the_same_run(store, tones):
+    distributed = pytest.importorskip("distributed")
+    with distributed.LocalCluster(
+        n_workers=2, processes=False, dashboard_address=None, host="127.0.0.1", protocol="tcp"
+    ) as cluster:
+        spread = run_audio(store, tones, "baseline", name="a", batch_size=2, scheduler=cluster.scheduler_address)
+    pd.testing.assert_frame_equal(audio_clips(spread), audio_clips(run_audio(store, tones, "baseline", name="b")))
+
+
+@pytest.mark.parametrize("said", [None, {"low": float("nan")}, [0.2, 0.8]])
+def test_a_function_that_returns_something_else_is_told_what_to_return(store, tones, said):
+    with pytest.raises(ModelError, match="Return text"):
+        run_audio(store, tones, lambda samples, rate, prompt: said, name="x")
+
+
+def test_unreadable_clips_fail_and_the_run_goes_on(store, tones, by_pitch):
+    (tones / "low0.wav").unlink()
+    (tones / "mid0.wav").write_bytes(b"RIFF")
+    wavfile.write(tones / "high0.wav", 8000, np.array([0, np.nan], np.float32))
+    run = run_audio(store, tones, by_pitch, name="r", seconds=0.25)
+    clips = audio_clips(run)
+    assert clips["outcome"].tolist() == ["failed"] * 3 + ["right"] * 9
+    for reason, cause in zip(clips["reason"], ("cannot be opened", "cannot be decoded", "not numbers"), strict=False):
+        assert cause in reason
+    assert audio_metrics(run)["score"][0] == 0.75
+    assert "9 clips were cut" in " ".join(run.meta["notes"])
+
+
+@pytest.mark.parametrize("with_soundfile", [True, False])
+@pytest.mark.parametrize(
+    ("kind", "scale", "zero"), [("u1", 128, 128), ("i2", 2**15, 0), ("i4", 2**31, 0), ("f4", 1, 0)]
+)
+def test_wav_of_any_depth_becomes_the_same_mono(tmp_path, monkeypatch, tone, with_soundfile, kind, scale, zero):
+    if not with_soundfile:
+        monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
+    wavfile.write(tmp_path / "A.WAV", 8000, (np.stack([tone(400) * 2, tone(400) * 0], 1) * scale + zero).astype(kind))
+    heard = sound.decode(tmp_path / "A.WAV", "A.WAV", 0.25)
+    assert heard.samples == pytest.approx(tone(400, seconds=0.25), abs=0.01) and heard.seconds == 0.5
+
+
+def test_parquet_rows_without_sound_or_rate_fail_alone(store, tmp_path, tone, by_pitch):
+    rate = json.dumps({"sample_rate": 8000})
+    cells = {"audio": [tone(400), None, [], tone(400)], "metadata": [rate, rate, rate, "{}"]}
+    pq.write_table(pa.table(cells | {"dataset_name": ["cbi"] * 4, "output": ["low"] * 4}), tmp_path / "a.parquet")
+    clips = audio_clips(run_audio(store, tmp_path / "a.parquet", by_pitch, name="r"))
+    assert clips["outcome"].tolist() == ["right", "failed", "failed", "failed"]
+    assert "Row 4 of" in clips["reason"][3] and "sample_rate" in clips["reason"][3]
+
+
+def test_one_large_row_group_is_never_held_whole(tmp_path):
+    count, length = 200, 50_000
+    samples = np.random.default_rng(0).random(count * length)
+    audio = pa.ListArray.from_arrays(np.arange(count + 1) * length, samples)
+    text = {"metadata": '{"sample_rate": 5000}', "dataset_name": "cbi", "output": "a"}
+    pq.write_table(pa.table({"audio": audio} | {k: [v] * count for k, v in text.items()}), tmp_path / "a.parquet")
+    before, held = pa.total_allocated_bytes(), []
+    rows = sources.list_clips(str(tmp_path / "a.parquet"), None).rows
+    for number, heard in enumerate(sources.read_sounds(rows, {"cbi": 10})):
+        assert heard.samples[0] == np.float32(samples[number * length])
+        held.append(pa.total_allocated_bytes() - before)
+    assert len(held) == count and max(held) < samples.nbytes / 4
+
+
+@pytest.fixture
+def hub(shards, monkeypatch):
+    """The Hub's three requests, answered from `shards`. Yields each byte range that was asked for."""
+    import huggingface_hub.constants
+
+    ranges, files = [], {path.name: path.read_bytes() for path in shards.iterdir()}
+
+    class Hub(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            path = urllib.parse.urlsplit(self.path).path
+            status, body = (
+                200,
+                {"id": "x", "sha": "a" * 40, "siblings": [{"rfilename": n} for n in [*files, "README.md"]]},
+            )
+            if "/EarthSpeciesProject/BEANS-Zero" not in path:
+                status = 404
+            elif "/tree/" in path or "/paths-info/" in path:
+                body = [{"type": "file", "path": name, "size": len(data), "oid": "0"} for name, data in files.items()]
+            elif f"/resolve/{'a' * 40}/" in path:
+                name, (first, last) = path.rpartition("/")[2], map(int, re.findall(r"\d+", self.headers["range"]))
+                ranges.append((name, first, last))
+                status, body = 206, files[name][first : last + 1]
+            data = body if isinstance(body, bytes) else json.dumps(body).encode()
+            self.send_response(status)
+            self.send_header("Content-Length", str(len(data)))
+            self.end_headers()
+            self.wfile.write(data)
+
+        do_POST = do_GET
+
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        address, constants = f"http://127.0.0.1:{server.server_port}", huggingface_hub.constants
+        # The client builds file addresses from a template that it fixed on import, so both must point here.
+        template = constants.HUGGINGFACE_CO_URL_TEMPLATE.replace(constants.ENDPOINT, address)
+        monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
+        monkeypatch.setattr(constants, "ENDPOINT", address)
+        assert (
+            huggingface_hub.hf_hub_url("a/b", "c").startswith(address) and huggingface_hub.HfApi().endpoint == address
+        )
+        monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+        huggingface_hub.HfFileSystem.clear_instance_cache()
+        yield ranges
+        huggingface_hub.HfFileSystem.clear_instance_cache()
+        server.shutdown()
+
+
+def test_from_the_hub_only_the_wanted_sound_is_fetched(store, hub, shards, by_pitch):
+    run = run_audio(store, "beans-zero", by_pitch, name="r", components=["captioning"], limit=2)
+    assert audio_clips(run)["answer"].tolist() == ["a low tone sounds once", "a mid tone sounds once"]
+    fetched = []
+    for path in sorted(shards.iterdir()):
+        metadata = pq.read_metadata(path)
+        for group in range(metadata.num_row_groups):
+            start = metadata.row_group(group).column(0).dictionary_page_offset
+            fetched.append(any(name == path.name and first == start for name, first, _ in hub))
+    assert fetched == [False, False, False, True, False]
+    assert results.clip_sound(run, 1).rate == 8000
+    with pytest.raises(InputError, match="download the Parquet files"):
+        run_audio(store, "hf://datasets/no/such", by_pitch, name="s")
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"components": ["cbi"]}, "has no component 'cbi'. It has 'tones'"),
+        ({"without": ["tones"]}, "no component to run"),
+        ({"tasks": "counting"}, "is not a task"),
+        ({"limit": 0}, "--limit"),
+        ({"seconds": float("nan")}, "--seconds"),
+    ],
+)
+def test_bad_options_are_named(store, tones, options, message):
+    with pytest.raises(InputError, match=message):
+        run_audio(store, tones, "baseline", name="x", **options)
+
+
+def test_the_sample_is_marked_as_synthesised_and_survives_a_move(store, tmp_path):
+    good, rough = add_audio_sample(store)
+    assert add_audio_sample(store) == [good, rough]
+    assert good.meta["synthesised"] and results.published_beside(good).empty
+    assert "synthesised" in results.cautions_for(rough)[0]
+    table = audio_metrics(good).set_index("task")
+    assert (table["score_low"] > table["chance"].fillna(0)).all()
+    assert (compare_audio(good, rough)["difference"] < 0).all()
+    moved = Store(shutil.copytree(store.folder, tmp_path / "moved"))
+    shutil.rmtree(store.folder / "sample-calls")
+    assert results.clip_sound(moved.run(good.name), 0).seconds == 2
