@@ -16,6 +16,7 @@ from core.boxes import Array
 from core.errors import InputError
 from core.formats import geometry, imagefiles
 from core.formats.account import TITLES, boxes, brief, counted, quoted, usable_rows
+from core.formats.names import folded, tidy
 from core.formats.options import Options
 from core.limits import MAX_BOXES_PER_IMAGE
 from core.tables import TRAIN, XYWH, Truth
@@ -97,6 +98,10 @@ def _categories(parts: Sequence[Annotations], notes: list[str]) -> list[Category
                     f"{brief(category.name)}. Give each category one id, the same in every split."
                 )
     categories = sorted(known.values(), key=lambda row: (0, int(row.key)) if row.key_is_int else (1, 0))
+    categories = [row._replace(name=tidy(row.name) or row.key) for row in categories]
+    spellings = Counter(map(folded, {row.name for row in categories}))
+    if alike := [row.name for row in categories if spellings[folded(row.name)] > 1]:
+        notes.append(f"Categories that differ only in letter case or underscores stay apart: {quoted(alike)}.")
     shared = {name for name, count in Counter(row.name for row in categories).items() if count > 1}
     if shared:
         notes.append(f"Categories that share a name stay apart, with their id added to it: {quoted(sorted(shared))}.")

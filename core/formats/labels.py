@@ -41,6 +41,8 @@ def read_label_map(path: str | Path) -> dict[str, str]:
         raise InputError(
             f"{path} is not a label map. Give it two columns, from (the model's class) and to (the dataset's)."
         )
+    if not pairs:
+        raise InputError(f"{path} has no rows under its header. Add a row for each class to be joined.")
     mapping: dict[str, str] = {}
     for name, target in pairs:
         if mapping.setdefault(name, target) != target:

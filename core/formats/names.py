@@ -17,11 +17,16 @@ _AFTER_GENUS = re.compile(rf"({_WORD}+) \(?{_AUTHORS}{_YEAR}\)?")
 _LONGEST = 200
 
 
+def tidy(name: str) -> str:
+    """The name without differences that nobody can see: stray or no-break spaces, and accents stored apart."""
+    return " ".join(unicodedata.normalize("NFC", name).replace("\u200b", "").split())
+
+
 def _spaced(name: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", name).replace("_", " ").replace("\u200b", "").split())
+    return tidy(unicodedata.normalize("NFKC", name).replace("_", " "))
 
 
-def _folded(name: str) -> str:
+def folded(name: str) -> str:
     return _spaced(name).casefold()
 
 
@@ -43,7 +48,7 @@ class NameIndex:
         for n, name in enumerate(names):
             self._exact[name].append(n)
             self._spaced[_spaced(name)].append(n)
-            self._folded[_folded(name)].append(n)
+            self._folded[folded(name)].append(n)
             self._bare[without_authority(name).casefold()].append(n)
 
     def candidates(self, name: str) -> list[int]:
@@ -51,9 +56,9 @@ class NameIndex:
         return (
             self._exact.get(name)
             or self._spaced.get(_spaced(name))
-            or self._folded.get(_folded(name))
+            or self._folded.get(folded(name))
             or self._folded.get(without_authority(name).casefold())
-            or self._bare.get(_folded(name), [])
+            or self._bare.get(folded(name), [])
         )
 
     def find(self, name: str) -> int:

@@ -49,6 +49,10 @@ def _kind(path: Path) -> str:
         return "yolo"
     if not head:
         raise InputError(f"{path} is empty. Export it again; a run that found nothing is written as [].")
+    if path.suffix.lower() in (".json", ".jsonl"):
+        raise InputError(
+            f"{path}, line 1: JSON starts with [ or {{, not {brief(head[:30])}. Remove what stands before."
+        )
     return "darknet" if re.match(r"classes\s*=", head) else "csv"
 
 

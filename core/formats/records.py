@@ -1,6 +1,7 @@
 """A hierarchical classifier's answers as JSON Lines: one record for each specimen's crop."""
 
 from collections import defaultdict
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -96,12 +97,14 @@ def read_records(path: Path, truth: Truth, options: Options) -> Identifications:
     for n, key in enumerate(truth.specimens["key"].tolist()):
         specimens[key].append(n)
 
+    splits = NameIndex(truth.splits)
+    spelled = cache(lambda name: truth.splits[n] if (n := splits.find(name)) >= 0 else name)
     places: dict[int, str] = {}
     answers: list[tuple[list[str], list[float], int]] = []
     vectors, unknown, elsewhere = list[Array](), [], 0
     for place, values in json_lines(path):
         entry = Entry(values, path, place)
-        key, split = entry.key("annotation_id"), entry.key("split") if entry.has("split") else options.split
+        key, split = entry.key("annotation_id"), spelled(entry.key("split")) if entry.has("split") else options.split
         if options.split not in (None, split):
             elsewhere += 1
             continue
@@ -138,9 +141,9 @@ def read_records(path: Path, truth: Truth, options: Options) -> Identifications:
     if not tree.trained:
         space = LabelSpace(tuple(sorted(set(map(tuple, taxon.tolist())))))
         notes.append("The dataset does not say which taxa were trained, so those that the records name count as known.")
-    images, splits = _images(specimen_ids, truth, notes)
+    images, covered = _images(specimen_ids, truth, notes)
     embeddings = np.stack(vectors) if vectors else None
-    summary = f"Read {counted(len(answers), 'classifier record')} for {some(splits)}, joined by annotation id"
+    summary = f"Read {counted(len(answers), 'classifier record')} for {some(covered)}, joined by annotation id"
     return Identifications(
         specimen_ids=specimen_ids,
         records=Records(taxon, pairs[:, 0::2].copy(), pairs[:, 1::2].copy(), np.array(depths), embeddings),

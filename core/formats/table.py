@@ -14,6 +14,7 @@ from core.formats.account import brief, counted, quoted
 from core.formats.annotations import Annotations, Category, ImageRow, assemble, side
 from core.formats.found import Found
 from core.formats.jsonfile import is_integer
+from core.formats.names import tidy
 from core.formats.numbers import numbers
 from core.formats.options import DEFAULT_SPLIT, Options
 from core.formats.splits import chosen
@@ -79,6 +80,7 @@ class _Table:
 
     def labels(self) -> pd.Series:
         labels = self.text("label", "category_id")
+        labels = labels.map({label: tidy(label) for label in labels.unique()}).astype("str")
         named = "label" in self.rows or "category_id" in self.rows
         return self.filled(labels, self.boxed, "label") if named else labels.replace("", "object")
 

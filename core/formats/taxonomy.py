@@ -1,6 +1,7 @@
 """A taxonomy CSV: one row a class, one column a rank."""
 
 import re
+from collections import Counter
 from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
@@ -9,7 +10,7 @@ import pandas as pd
 
 from core.errors import InputError
 from core.formats.account import brief, counted, quoted, some
-from core.formats.names import NameIndex
+from core.formats.names import NameIndex, folded, tidy
 from core.formats.text import header_key, read_table
 from core.tables import TRAIN, Truth
 from core.taxonomy import Lineage, Taxonomy
@@ -109,11 +110,12 @@ def _trained(table: pd.DataFrame, path: Path) -> pd.Series | None:
 
 def _one_spelling(column: pd.Series) -> pd.Series:
     """Higher taxa that differ only in case or spacing are one taxon, under its commonest spelling."""
-    column = column.mask(column.isin(_ABSENT), "").str.replace(r"\s+", " ", regex=True)
+    names = ["" if name in _ABSENT else tidy(name) for name in column]
+    counts = Counter(names)
     spellings: dict[str, str] = {}
-    for name in column.value_counts().index:
-        spellings.setdefault(name.casefold(), name)
-    return column.map(lambda name: spellings[name.casefold()]).astype("str")
+    for name in sorted(counts, key=lambda name: (-counts[name], not name.istitle())):
+        spellings.setdefault(folded(name), name)
+    return pd.Series([spellings[folded(name)] for name in names], index=column.index, dtype="str")
 
 
 def _rename(lineages: dict[str, Lineage], categories: list[str], path: Path, notes: list[str]) -> dict[str, str]:
@@ -143,6 +145,7 @@ def with_taxonomy(truth: Truth, path: Path, ranks: tuple[str, ...] | None = None
         raise InputError(f"{path} has no rows under its header. A taxonomy needs a header and one row a class.")
     categories, notes = list(truth.categories["name"]), list[str]()
     leaf, names = _leaf(table, categories)
+    names = names.map(tidy)
     if (names == "").any():
         notes.append(f"Left out of {path.name}, for want of a name: line {some(table.index[names == ''])}.")
         table, names = table[names != ""], names[names != ""]

@@ -26,6 +26,8 @@ _MARKS = (
 _NOT_TEXT = {
     b"PK\x03\x04": "a zip archive or an Excel workbook. Unpack it, or save the sheet as CSV",
     b"\xd0\xcf\x11\xe0": "an Excel workbook. Save the sheet as CSV",
+    b"```": "wrapped in a Markdown code fence. Remove its first and last lines",
+    b"version https://git-lfs": "a Git LFS pointer, not the file itself. Run git lfs pull",
     b"\x1f\x8b": "compressed with gzip. Unpack it first",
 }
 _SEPARATORS = ",;\t|"

@@ -14,6 +14,7 @@ from core.errors import InputError
 from core.formats.account import brief, counted, quoted
 from core.formats.annotations import Annotations, Category, ImageRow, assemble, side
 from core.formats.imagefiles import is_image, stem
+from core.formats.names import tidy
 from core.formats.options import Options
 from core.formats.splits import by_folder
 from core.formats.text import read_text
@@ -100,7 +101,7 @@ def _read_split(folder: Path, split: str, files: Sequence[str], options: Options
             raise InputError(f"{path} and another XML file beside it are for the same image. Keep one.")
         part.images[key] = ImageRow(key, False, key + suffix, width, height)
         for n, element in enumerate(root.iter("object"), start=1):
-            place, name = f"{path}, object {n}", _text(element, "name")
+            place, name = f"{path}, object {n}", tidy(_text(element, "name"))
             if not name:
                 raise InputError(f"{place}: <name> is missing. Give the object its class.")
             corners = [_number(element, f"bndbox/{tag}", place) for tag in _CORNERS]
