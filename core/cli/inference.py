@@ -1,0 +1,156 @@
+"""The commands that run and fit models, list them and fetch the benchmark."""
+
+import math
+import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+
+from core.cli.common import WorkspaceOption, note, notes, open_store, print_frame, progress_bar
+
+_DETECTOR, _CLASSIFIER, _MACHINE, _CLASSES = "Detector", "Classifier", "Where and how it runs", "Class names"
+
+
+def _option(*names: str, help: str, panel: str | None = None, metavar: str | None = None) -> Any:
+    return typer.Option(*names, help=help, show_default=False, rich_help_panel=panel, metavar=metavar)
+
+
+Device = Annotated[str | None, _option(help="cpu, cuda, cuda:N or mps; by default the best.", panel=_MACHINE)]
+
+
+@contextmanager
+def stoppable(message: str = "Stopped.") -> Iterator[None]:
+    """On Ctrl-C, say what the run loop kept, or else `message`, and exit as a shell expects."""
+    try:
+        yield
+    except KeyboardInterrupt as stop:
+        note(str(stop) or message)
+        raise typer.Exit(130) from None
+
+
+def run(
+    dataset: Annotated[str, typer.Argument(help="A dataset of the workspace.")],
+    model: Annotated[
+        str,
+        typer.Argument(
+            help="A name from `taxonlens models`, an Ultralytics .pt file, a transformers folder or Hub name, "
+            "a fitted classifier, or file.py:function."
+        ),
+    ],
+    name: Annotated[str, _option(help="Name of the run.")],
+    splits: Annotated[list[str] | None, _option("--split", help="Repeatable; by default all but training.")] = None,
+    limit: Annotated[int | None, _option(help="Most images to run, shared evenly among the splits.")] = None,
+    tile: Annotated[int | None, _option(help="Side of a tile in pixels; 0 for none.", panel=_DETECTOR)] = None,
+    overlap: Annotated[float | None, _option(help="Share of a tile that overlaps (0.2).", panel=_DETECTOR)] = None,
+    imgsz: Annotated[int | None, _option(help="Longer side of the network's input.", panel=_DETECTOR)] = None,
+    conf: Annotated[float | None, _option(help="Lowest detector score to keep.", panel=_DETECTOR)] = None,
+    max_detections: Annotated[int | None, _option(help="Most boxes to keep an image.", panel=_DETECTOR)] = None,
+    prompts: Annotated[
+        list[str] | None, _option("--prompt", help="What a zero-shot model looks for; repeatable.", panel=_DETECTOR)
+    ] = None,
+    classifier: Annotated[str | None, _option(help="Name each box with this classifier.", panel=_CLASSIFIER)] = None,
+    crops: Annotated[
+        bool, _option("--crops", help="MODEL is your own function, and classifies labelled boxes.", panel=_CLASSIFIER)
+    ] = False,
+    operating_point: Annotated[
+        str | None, _option(help="Share of known specimens to accept: 0.90, 0.95, 0.99 or gallery.", panel=_CLASSIFIER)
+    ] = None,
+    classifier_weights: Annotated[Path | None, _option(help="As --weights, for it.", panel=_CLASSIFIER)] = None,
+    label_map: Annotated[
+        Path | None, _option(help="CSV or JSON from the model's classes to the dataset's.", panel=_CLASSES)
+    ] = None,
+    class_agnostic: Annotated[bool, _option("--class-agnostic", help="Ignore the classes.", panel=_CLASSES)] = False,
+    device: Device = None,
+    path: Annotated[Literal["fast", "reference"] | None, _option(help="Inference path.", panel=_MACHINE)] = None,
+    weights: Annotated[
+        Path | None, _option(help="Folder with the weights, in place of the Hub.", panel=_MACHINE)
+    ] = None,
+    scheduler: Annotated[
+        str | None, _option(help="Run on this Dask scheduler's workers.", panel=_MACHINE, metavar="URL")
+    ] = None,
+    workspace: WorkspaceOption = None,
+) -> None:
+    """Run a model over a dataset and score it. The same command resumes a run that was stopped."""
+    options = {key: value for key, value in locals().items() if key != "workspace"}
+    said: list[str] = []
+
+    def say(message: str) -> None:
+        said.append(message)
+        note(message)
+
+    with stoppable(), progress_bar("Images") as progress:
+        from core.api.inference import run_model
+
+        finished = run_model(open_store(workspace), **options, progress=progress, note=say)
+    notes(message for message in finished.meta["notes"] if message not in said)
+    print(f"Saved the run '{name}' ({finished.provenance['seconds']:.1f} s). Its scores: {_command('metrics', name)}")
+
+
+def _command(*words: str) -> str:
+    return shlex.join(["taxonlens", *words])
+
+
+def fit(
+    dataset: Annotated[str, typer.Argument(help="A dataset with a training split.")],
+    name: Annotated[str | None, _option(help="Keep it in the workspace, where this name works as a MODEL.")] = None,
+    out: Annotated[Path | None, _option(help="Keep it in this folder instead.")] = None,
+    splits: Annotated[list[str] | None, _option("--split", help="Repeatable; by default every training split.")] = None,
+    exclude: Annotated[list[str] | None, _option(help="A taxon of any rank to leave out; repeatable.")] = None,
+    backbone: Annotated[
+        str | None, _option(help="Hub name or folder of an image encoder (facebook/dinov2-small).")
+    ] = None,
+    resolution: Annotated[int | None, _option(help="Side of the backbone's input in pixels (224).")] = None,
+    max_per_taxon: Annotated[int | None, _option(help="Most crops to use of one taxon (200).")] = None,
+    replace: Annotated[bool, _option("--replace", help="Overwrite a classifier of that name.")] = False,
+    device: Device = None,
+    workspace: WorkspaceOption = None,
+) -> None:
+    """Fit a hierarchical classifier that abstains on what it does not know."""
+    options = {key: value for key, value in locals().items() if key != "workspace" and value is not None}
+    with stoppable("Stopped. Nothing was saved."), progress_bar("Crops") as progress:
+        from core.api import inference
+
+        fitted = inference.fit(open_store(workspace), **options, progress=progress)
+    notes(fitted.notes)
+    print_frame(fitted.ranks)
+    note(f"Saved in {fitted.folder}. Test it: {_command('run', dataset, name or str(out), '--name', 'RUN')}")
+
+
+def models(
+    style: Annotated[Literal["table", "json", "csv", "markdown"], typer.Option("--format")] = "table",
+    workspace: WorkspaceOption = None,
+) -> None:
+    """List the models that run by name, with their licences."""
+    from core.api.inference import list_models
+
+    listed = list_models(open_store(workspace))
+    print_frame(listed.drop(columns=["source", "task"]) if style == "table" else listed, style)
+
+
+def fetch(
+    benchmark: Annotated[str, typer.Argument(help="beetles: the Bark and Ambrosia Beetle Detection Benchmark.")],
+    splits: Annotated[
+        list[str] | None,
+        _option("--split", help="train, iid_test, inat_test or semantic_ood; repeatable. By default all: 27 GB."),
+    ] = None,
+    annotations_only: Annotated[
+        bool, _option("--annotations-only", help="No images; enough to score predictions.")
+    ] = False,
+    folder: Annotated[Path | None, _option(help="Download here, not into the workspace.")] = None,
+    name: Annotated[str | None, _option(help="Name of the dataset (beetles).")] = None,
+    workspace: WorkspaceOption = None,
+) -> None:
+    """Download a benchmark and add it as a dataset. The same command fetches only what is missing."""
+    options = {key: value for key, value in locals().items() if key != "workspace" and value is not None}
+    with stoppable("Stopped. The same command fetches what is missing."), progress_bar("Megabytes") as bar:
+        from core.api import inference
+
+        def progress(done: int, total: int | None) -> None:
+            bar(math.ceil(done / 1e6), total and math.ceil(total / 1e6))
+
+        dataset = inference.fetch(open_store(workspace), **options, progress=progress, note=note)
+    images, specimens = dataset.meta["images"], dataset.meta["specimens"]
+    print(f"The dataset '{dataset.name}' has {images:,} images and {specimens:,} specimens.")

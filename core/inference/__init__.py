@@ -1,0 +1,1 @@
+"""Runs models over datasets: the one resumable loop, on this machine or a Dask cluster."""

@@ -1,0 +1,42 @@
+"""What the run loop asks of a kind of run, be it over images or audio clips."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import islice
+from typing import Any, Protocol, TypeVar
+
+import pandas as pd
+import pyarrow as pa
+
+Item = TypeVar("Item")
+Batch = Mapping[int, Any]
+"""Items by id. Ids are unique within a run."""
+Rows = Mapping[str, pd.DataFrame | pa.Table]
+"""A batch's results, by table name."""
+OnProgress = Callable[[int, int | None], None]
+"""Called with the items done and their total, which is None for a stream of unknown length."""
+OnNote = Callable[[str], None]
+
+
+class Processor(Protocol):
+    """A loaded model."""
+
+    @property
+    def description(self) -> dict[str, Any]:
+        """JSON-able. The keys "weights_sha256" and "settings" must stay the same for the whole of a run."""
+
+    def process(self, batch: Batch) -> Rows:
+        """Must depend on nothing but the batch. An item that cannot be read belongs in the rows, not in an error."""
+
+
+class Job(Protocol):
+    """Picklable, so that it can travel to a cluster's workers."""
+
+    def load(self) -> Processor:
+        """Called once in each process that does the work."""
+
+
+def in_batches(items: Iterable[tuple[int, Item]], size: int) -> Iterator[dict[int, Item]]:
+    """Consecutive (id, item) pairs, `size` at a time, read as they are needed."""
+    stream = iter(items)
+    while batch := dict(islice(stream, size)):
+        yield batch

@@ -1,0 +1,155 @@
+"""A run as the user asks for it, checked, and the command line that asks for the same."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any
+
+from core.errors import InputError, NotFoundError
+from core.formats import read_label_map
+from core.inference.image_jobs import ImageJob
+from core.models.base import PATHS, DetectorSpec
+from core.models.callables import import_path, is_import_path
+from core.models.catalogue import catalogue
+from core.models.classifiers.base import ClassifierSpec
+from core.models.classifiers.loading import is_classifier
+from core.store.catalogue import Store
+from core.store.datasets import COCO_CAP, DENSE_CAP
+from core.store.entries import Dataset
+
+Model = str | Path | Callable[..., Any]
+PIPELINE_CONF = 0.05
+_DETECTOR_OPTIONS = ("tile", "overlap", "imgsz", "conf", "max_detections", "prompts")
+_FLAGS = {"splits": "split", "prompts": "prompt"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """The options of `taxonlens run`. One left as None takes the model's own or published value.
+
+    splits              default: all but the training splits
+    limit               most images to run, shared evenly among the splits
+    classifier          names each of the detector's boxes, which makes the run a pipeline
+    crops               says that a callable `model` is a classifier, to be run on the labelled boxes
+    operating_point     how readily the classifier abstains: 0.90, 0.95, 0.99 or gallery
+    weights             a folder that holds the model's weights, in place of the Hub
+    classifier_weights  the same for `classifier`
+    label_map           the model's class -> the dataset's category, or a file that says so
+    scheduler           address of a Dask scheduler
+    The others are those of `DetectorSpec`.
+    """
+
+    splits: Sequence[str] | None = None
+    limit: int | None = None
+    classifier: Model | None = None
+    crops: bool = False
+    operating_point: str | float | None = None
+    tile: int | None = None
+    overlap: float | None = None
+    imgsz: int | None = None
+    conf: float | None = None
+    max_detections: int | None = None
+    prompts: Sequence[str] | None = None
+    device: str | None = None
+    path: str | None = None
+    weights: str | Path | None = None
+    classifier_weights: str | Path | None = None
+    label_map: Mapping[str, str] | str | Path | None = None
+    class_agnostic: bool = False
+    scheduler: str | None = None
+
+    def __post_init__(self) -> None:
+        for option in _FLAGS:
+            values = getattr(self, option)
+            object.__setattr__(self, option, (values,) if isinstance(values, str) else tuple(values or ()) or None)
+        if self.limit is not None and self.limit < 1:
+            raise InputError(f"--limit cannot be {self.limit}. Give 1 or more.")
+        if self.path not in (None, *PATHS):
+            raise InputError(f"--path cannot be {self.path!r}. Give {' or '.join(PATHS)}.")
+
+    def arguments(self, dataset: str, model: Model, name: str) -> list[str]:
+        """What follows `taxonlens`; empty if the run has a value that only Python can give."""
+        options = {field.name: getattr(self, field.name) for field in fields(self)}
+        if callable(model) or callable(self.classifier) or isinstance(self.label_map, Mapping):
+            return []
+        words = ["run", f"--name={name}"]
+        for option, value in options.items():
+            if value is True:
+                words.append(_flag(option))
+            elif value is not None and value is not False:
+                words += [f"{_flag(option)}={each}" for each in (value if option in _FLAGS else [value])]
+        return [*words, "--", dataset, str(model)]
+
+    def job(self, dataset: Dataset, model: Model) -> ImageJob:
+        store, found = dataset.store, locate(dataset.store, model)
+        point = None if self.operating_point is None else str(self.operating_point)
+        detector = classifier = None
+        if self.crops or is_classifier(found):
+            unfit = (*_DETECTOR_OPTIONS, "classifier", "classifier_weights", "class_agnostic")
+            self._refuse(unfit, f"{model_name(model)} is a classifier, which runs on the labelled boxes")
+            classifier = ClassifierSpec(found, point, self.device, _absolute(self.weights))
+        else:
+            options = {option: getattr(self, option) for option in (*_DETECTOR_OPTIONS, "device", "path")}
+            detector = DetectorSpec(found, weights=_absolute(self.weights), **options)
+            if self.classifier is None:
+                self._refuse(("operating_point", "classifier_weights"), "This run has no --classifier")
+                detector = detector.with_defaults(max_detections=dataset.cap if dataset.cap > DENSE_CAP else None)
+            else:
+                detector = detector.with_defaults(conf=PIPELINE_CONF, max_detections=max(COCO_CAP, dataset.cap))
+                second = locate(store, self.classifier)
+                classifier = ClassifierSpec(second, point, self.device, _absolute(self.classifier_weights))
+                _check_exists(store, classifier.model, self.scheduler)
+        label_map = read_label_map(self.label_map) if isinstance(self.label_map, str | Path) else self.label_map
+        return ImageJob(detector, classifier, dataset.truth.tree, dict(label_map or {}), self.path)
+
+    def _refuse(self, options: Sequence[str], reason: str) -> None:
+        for option in options:
+            if (value := getattr(self, option)) is not None and value is not False:
+                raise InputError(f"{reason}, so {_flag(option)} does not apply. Leave it out.")
+
+
+def _flag(option: str) -> str:
+    return "--" + _FLAGS.get(option, option).replace("_", "-")
+
+
+def _absolute(path: str | Path | None) -> str | None:
+    return None if path is None else str(Path(path).expanduser().absolute())
+
+
+def _check_exists(store: Store, classifier: Model, scheduler: str | None) -> None:
+    """Spares the wait for a detector to load before a mistyped classifier is noticed."""
+    if isinstance(classifier, str) and not scheduler:
+        known = classifier in catalogue() or is_classifier(classifier) or is_import_path(classifier)
+        if not known:
+            fitted = ", ".join(folder.name for folder in fitted_folders(store)) or "none yet"
+            raise NotFoundError(
+                f"There is no classifier {classifier!r}. Give one from `taxonlens models`, one that `taxonlens fit` "
+                f"made (in this workspace: {fitted}), or file.py:function."
+            )
+
+
+def models_folder(store: Store) -> Path:
+    return store.folder / "models"
+
+
+def fitted_folders(store: Store) -> list[Path]:
+    folders = sorted(models_folder(store).glob("[!.]*"))
+    return [folder for folder in folders if is_classifier(str(folder))]
+
+
+def model_name(model: Model) -> str:
+    return import_path(model) if callable(model) else str(model)
+
+
+def locate(store: Store, model: Model) -> str | Callable[..., Any]:
+    """A catalogue name, else a classifier fitted in the workspace, else a file. Workers get paths that are absolute."""
+    if callable(model) or (isinstance(model, str) and model in catalogue()):
+        return model
+    text = str(model)
+    if isinstance(model, str) and (fitted := [folder for folder in fitted_folders(store) if folder.name == text]):
+        return str(fitted[0])
+    file, colon, function = text.rpartition(":") if is_import_path(text) else (text, "", "")
+    if (not colon or file.endswith(".py")) and text and os.path.exists(os.path.expanduser(file)):  # noqa: PTH110, PTH111
+        return f"{_absolute(file)}{colon}{function}"
+    return text

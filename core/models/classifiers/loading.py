@@ -1,0 +1,36 @@
+"""Work out which kind a classifier is, and load it."""
+
+import sys
+from contextlib import redirect_stdout
+from pathlib import Path
+
+from core.errors import ModelError, NotFoundError
+from core.models.callables import is_import_path
+from core.models.catalogue import catalogue
+from core.models.classifiers.base import Ancestry, Classifier, ClassifierSpec
+from core.models.classifiers.fitted import CONFIG, Fitted
+from core.models.classifiers.own_function import OwnFunction
+from core.models.classifiers.published import Published
+
+_ACCEPTED = "Give a classifier from `taxonlens models`, a folder that `taxonlens fit` wrote, or file.py:function."
+
+
+def is_classifier(model: object) -> bool:
+    """Whether `model` is known to be a classifier. A callable could be either, and is not."""
+    if not isinstance(model, str):
+        return False
+    entry = catalogue().get(model)
+    return entry.kind == "classifier" if entry else (Path(model) / CONFIG).is_file()
+
+
+def load_classifier(spec: ClassifierSpec, ancestry: Ancestry) -> Classifier:
+    with redirect_stdout(sys.stderr):
+        if callable(spec.model) or is_import_path(spec.name):
+            return OwnFunction(spec, ancestry)
+        if entry := catalogue().get(spec.name):
+            if entry.kind != "classifier":
+                raise ModelError(f"{entry.name} is a detector, not a classifier. {_ACCEPTED}")
+            return Published(spec, entry)
+        if is_classifier(spec.model):
+            return Fitted(spec, Path(spec.name))
+    raise NotFoundError(f"There is no classifier {spec.name!r}. {_ACCEPTED}")

@@ -1,0 +1,241 @@
+"""Writes a run in the making, one transaction a batch. `unfinished.py` describes its files."""
+
+import contextlib
+import json
+import os
+import socket
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any, Self
+
+import duckdb
+import pandas as pd
+import pyarrow as pa
+from filelock import FileLock
+
+from core.errors import InputError, WorkspaceError
+from core.store.catalogue import Store
+from core.store.files import first_line
+from core.store.unfinished import (
+    SAVING,
+    WORKING,
+    RunFiles,
+    Unfinished,
+    log_of,
+    read_progress,
+    was_published,
+)
+
+FORMAT_VERSION = 1
+_CONFIG: dict[str, Any] = {"autoinstall_known_extensions": False, "autoload_known_extensions": False, "threads": 1}
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A run to make.
+
+    identity   JSON-able: whatever besides the model's weights and settings must not change when it is resumed
+    arguments  the command line, after `taxonlens`, that starts or resumes it; empty where there is none
+    """
+
+    name: str
+    dataset: str
+    identity: dict[str, Any]
+    total: int | None
+    unit: str = "images"
+    arguments: Sequence[str] = ()
+
+
+def model_identity(description: Mapping[str, Any]) -> dict[str, Any]:
+    return {"weights": description.get("weights_sha256"), **description.get("settings", {})}
+
+
+def differences(before: Mapping[str, Any], now: Mapping[str, Any]) -> list[str]:
+    """A phrase for each value that differs, compared as JSON."""
+    before, now = (json.loads(json.dumps(values)) for values in (before, now))
+    found = []
+    for key in sorted(before.keys() | now.keys()):
+        old, new = before.get(key), now.get(key)
+        if isinstance(old, dict) and isinstance(new, dict):
+            found += [f"{key} {phrase}" for phrase in differences(old, new)]
+        elif old != new:
+            found.append(f"{key}: was {_brief(old)}, now {_brief(new)}")
+    return found
+
+
+def _brief(value: Any) -> str:
+    text = "not set" if value is None else str(value)
+    return text if len(text) <= 120 else f"{text[:117]}..."
+
+
+class PartialRun:
+    """A context that owns an unfinished run. On leaving, what is done stays unless `discard` was called."""
+
+    def __init__(self, store: Store, plan: Plan) -> None:
+        self.plan = plan
+        self.done: set[int] = set()
+        self.seconds = 0.0
+        self._store, self._files = store, RunFiles(store, plan.name)
+        self._held = contextlib.ExitStack()
+        self._connection: duckdb.DuckDBPyConnection | None = None
+        self._begun_with: dict[str, Any] | None = None
+        self._earlier: Unfinished | None = None
+        self.begun = False
+        self._resumed_at = (0, 0.0)
+        self._status = Unfinished(
+            plan.name,
+            plan.dataset,
+            plan.total,
+            plan.unit,
+            os.getpid(),
+            socket.gethostname(),
+            str(Path.cwd()),
+            list(plan.arguments),
+        )
+
+    def __enter__(self) -> Self:
+        files = self._files
+        with contextlib.ExitStack() as held:
+            held.enter_context(files.owned())
+            self._earlier = read_progress(files.progress)
+            if self._earlier and was_published(self._store, self._earlier):
+                files.remove()
+            self._store.check_free("run", self.plan.name)
+            held.callback(self._disconnect)
+            if files.database.exists():
+                self._reopen()
+            if self._begun_with:
+                self._refuse_changes(self._begun_with["plan"], self.plan.identity)
+            self._report(done=len(self.done))
+            held.enter_context(FileLock(files.live))
+            self._held = held.pop_all()
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        with self._held, contextlib.suppress(OSError, WorkspaceError):
+            if not self.done:
+                self.discard()
+            elif error and not self.begun and self._earlier:
+                # The command that can resume the run is still the earlier one.
+                self._status = self._earlier
+                self._report(error=str(error))
+            elif error:
+                self._report(stage=WORKING, error=None if isinstance(error, KeyboardInterrupt) else str(error))
+
+    def _reopen(self) -> None:
+        try:
+            self._connection = duckdb.connect(self._files.database, config=_CONFIG)
+            ((text,),) = self._connection.execute("SELECT json FROM meta").fetchall()
+            meta = json.loads(text)
+            if meta["format_version"] != FORMAT_VERSION:
+                raise WorkspaceError(
+                    f"The unfinished run {self.plan.name!r} was begun by another version of Taxonlens. "
+                    f"Finish it with that version, or start afresh after `taxonlens remove {self.plan.name}`."
+                )
+            batches = self._connection.execute("SELECT ids, seconds FROM batches").fetchall()
+        except (duckdb.Error, ValueError) as error:
+            raise WorkspaceError(
+                f"{self._files.database} cannot be opened ({first_line(error)}). Close whatever has it open and check "
+                f"that the disk has space. If it is damaged, start afresh after `taxonlens remove {self.plan.name}`."
+            ) from error
+        self.done = {id_ for ids, _ in batches for id_ in ids}
+        self.seconds = sum(seconds for _, seconds in batches)
+        self._begun_with = meta if self.done else None
+        self._resumed_at = (len(self.done), self.seconds)
+
+    def _refuse_changes(self, before: Mapping[str, Any], now: Mapping[str, Any]) -> None:
+        if found := differences(before, now):
+            raise InputError(
+                f"The unfinished run {self.plan.name!r} cannot be resumed, because this differs: {'; '.join(found)}. "
+                f"Give what it was begun with, choose another name, or discard it: taxonlens remove {self.plan.name}"
+            )
+
+    def begin(self, description: Mapping[str, Any]) -> list[str]:
+        """Check the loaded model against the one that the run was begun with, or record it. Returns notes."""
+        files, model = self._files, model_identity(description)
+        machine = {"device": description.get("device"), **description.get("versions", {})}
+        notes = []
+        if self._begun_with:
+            self._refuse_changes(self._begun_with["model"], model)
+            if found := differences(self._begun_with["machine"], machine):
+                notes.append(f"Resumed in another environment, which can change the results: {'; '.join(found)}.")
+        else:
+            self._disconnect()
+            meta = json.dumps(
+                {"format_version": FORMAT_VERSION, "plan": self.plan.identity, "model": model, "machine": machine}
+            )
+            with files.explained():
+                for path in (log_of(files.fresh), files.fresh, log_of(files.database)):
+                    path.unlink(missing_ok=True)
+                with duckdb.connect(files.fresh, config=_CONFIG) as connection:
+                    connection.execute("CREATE TABLE meta AS SELECT ?::VARCHAR AS json", [meta])
+                    connection.execute("CREATE TABLE batches (ids BIGINT[], seconds DOUBLE, names TEXT[], rows BLOB[])")
+                    connection.execute("CHECKPOINT")
+                files.fresh.replace(files.database)
+                self._connection = duckdb.connect(files.database, config=_CONFIG)
+        self.begun = True
+        self._report(stage=WORKING)
+        return notes
+
+    def append(self, ids: Sequence[int], rows: Mapping[str, pd.DataFrame | pa.Table], seconds: float) -> None:
+        """Keep one batch. Its tables are stored as Arrow streams, so that they come back exactly as they were."""
+        assert self._connection is not None
+        ids = [int(id_) for id_ in ids]
+        values = [ids, seconds, list(rows), [_to_bytes(table) for table in rows.values()]]
+        with self._files.explained():
+            try:
+                self._connection.execute("INSERT INTO batches VALUES (?, ?, ?, ?)", values)
+            except RuntimeError as error:  # DuckDB's way to say that a signal arrived during the statement
+                if "interrupted" in str(error):
+                    raise KeyboardInterrupt from error
+                raise
+        self.done.update(ids)
+        self.seconds += seconds
+        done, spent = len(self.done) - self._resumed_at[0], self.seconds - self._resumed_at[1]
+        self._report(done=len(self.done), rate=done / spent if spent > 0 else None)
+
+    def read_back(self) -> dict[str, pa.Table]:
+        assert self._connection is not None
+        self._report(stage=SAVING)
+        parts: dict[str, list[pa.Table]] = {}
+        with self._files.explained():
+            batches = self._connection.execute("SELECT ids[1], names, rows FROM batches").fetchall()
+        for _, names, streams in sorted(batches, key=lambda batch: batch[0]):
+            for name, stream in zip(names, streams, strict=True):
+                parts.setdefault(name, []).append(pa.ipc.open_stream(stream).read_all())
+        # An empty frame's column types are pandas' guess, so it has no say where there are rows.
+        return {
+            name: pa.concat_tables([t for t in tables if len(t)] or tables[:1], promote_options="permissive")
+            for name, tables in parts.items()
+        }
+
+    def discard(self) -> None:
+        self._disconnect()
+        self._files.remove()
+
+    def _disconnect(self) -> None:
+        if self._connection is not None:
+            with contextlib.suppress(duckdb.Error):  # after a failed write; what was committed is in the log
+                self._connection.close()
+            self._connection = None
+
+    def _report(self, **changes: Any) -> None:
+        self._status = replace(self._status, updated=time.time(), **changes)
+        draft = self._files.progress.with_suffix(".draft")
+        with self._files.explained():
+            try:
+                draft.write_text(json.dumps(asdict(self._status)), encoding="utf-8")
+                with contextlib.suppress(PermissionError):  # Windows, while a reader has the file open
+                    draft.replace(self._files.progress)
+            finally:
+                draft.unlink(missing_ok=True)
+
+
+def _to_bytes(rows: pd.DataFrame | pa.Table) -> bytes:
+    table = rows if isinstance(rows, pa.Table) else pa.Table.from_pandas(rows, preserve_index=False)
+    table, sink = table.replace_schema_metadata(), pa.BufferOutputStream()
+    with pa.ipc.new_stream(sink, table.schema) as writer:
+        writer.write_table(table)
+    return bytes(sink.getvalue())

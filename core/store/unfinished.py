@@ -1,0 +1,146 @@
+"""Runs in the making, as other processes see them. Each has, in the workspace's `runs` folder:
+
+    KEY.partial    a DuckDB file that gains one row a batch, each in its own transaction
+    KEY.progress   JSON, replaced atomically, for other processes to read
+    KEY.lock       held by the one process that may touch these files
+    KEY.live       held once that process has recorded its pid; others test this one, and so never block a start
+
+KEY comes from the run's name. The two lock files are empty and stay, since removing a lock file is a race.
+"""
+
+import contextlib
+import hashlib
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import duckdb
+from filelock import FileLock, Timeout
+
+from core.errors import NotFoundError, WorkspaceError
+from core.store.catalogue import Store
+from core.store.files import first_line
+
+LOADING, WORKING, SAVING = "loading", "working", "saving"
+
+
+@dataclass(frozen=True)
+class Unfinished:
+    """A run that is being made, or was interrupted. `rate` is in items a second; `error` is why it last stopped."""
+
+    name: str
+    dataset: str
+    total: int | None
+    unit: str
+    pid: int
+    host: str
+    directory: str
+    arguments: list[str] = field(default_factory=list)
+    stage: str = LOADING
+    done: int = 0
+    rate: float | None = None
+    error: str | None = None
+    updated: float = 0.0
+    running: bool = False
+
+    @property
+    def state(self) -> str:
+        return "running" if self.running else "interrupted"
+
+    @property
+    def seconds_left(self) -> float | None:
+        return (self.total - self.done) / self.rate if self.total and self.rate else None
+
+
+class RunFiles:
+    def __init__(self, store: Store, name: str) -> None:
+        self.name = name
+        stem = store.folder / "runs" / hashlib.sha256(name.encode(errors="surrogatepass")).hexdigest()[:20]
+        self.database, self.progress, self.lock, self.live = (
+            stem.with_suffix(suffix) for suffix in (".partial", ".progress", ".lock", ".live")
+        )
+        self.fresh = stem.with_suffix(".fresh")
+
+    @contextlib.contextmanager
+    def owned(self) -> Iterator[None]:
+        lock = FileLock(self.lock)
+        try:
+            with self.explained():
+                self.lock.parent.mkdir(parents=True, exist_ok=True)
+                lock.acquire(timeout=0)
+        except Timeout:
+            status = read_progress(self.progress)
+            by = f"process {status.pid} on {status.host}" if status else "another process"
+            raise WorkspaceError(
+                f"The run {self.name!r} is being made by {by}. Wait for it, stop it, or choose another name."
+            ) from None
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def is_live(self) -> bool:
+        try:
+            # The wait outlasts another reader's test of the same lock.
+            with FileLock(self.live).acquire(timeout=0.05, poll_interval=0.005):
+                return False
+        except Timeout:
+            return True
+        except OSError:  # a read-only copy of a workspace
+            return False
+
+    def remove(self) -> None:
+        # The log goes before its database and the progress last, so that a kill midway leaves a listed, valid run.
+        for path in (log_of(self.fresh), self.fresh, log_of(self.database), self.database, self.progress):
+            path.unlink(missing_ok=True)
+
+    @contextlib.contextmanager
+    def explained(self) -> Iterator[None]:
+        try:
+            yield
+        except Timeout:
+            raise
+        except (OSError, duckdb.Error) as error:
+            raise WorkspaceError(
+                f"The run {self.name!r} cannot be written to {self.database.parent} ({first_line(error)}). "
+                "If the disk is full, free some space; otherwise check the folder's permissions."
+            ) from error
+
+
+def log_of(database: Path) -> Path:
+    return database.with_name(f"{database.name}.wal")
+
+
+def read_progress(path: Path) -> Unfinished | None:
+    try:
+        return Unfinished(**json.loads(path.read_bytes()))
+    except (OSError, ValueError, TypeError):
+        return None
+
+
+def was_published(store: Store, status: Unfinished) -> bool:
+    """True of the leftovers of a run that was killed between publishing its file and removing these."""
+    return status.stage == SAVING and any(run.name == status.name for run in store.runs())
+
+
+def unfinished_runs(store: Store) -> list[Unfinished]:
+    """Running and interrupted runs, by name."""
+    statuses = (read_progress(path) for path in (store.folder / "runs").glob("*.progress"))
+    found = []
+    for name in sorted(status.name for status in statuses if status and not was_published(store, status)):
+        files = RunFiles(store, name)
+        running = files.is_live()
+        # Read after the test, so that the pid of a running run is that of the process that holds the lock.
+        if status := read_progress(files.progress):
+            found.append(replace(status, running=running))
+    return found
+
+
+def discard_unfinished(store: Store, name: str) -> None:
+    """Delete what an interrupted run has done so far. Refused while it runs."""
+    files = RunFiles(store, name)
+    if not (files.progress.exists() or files.database.exists()):
+        raise NotFoundError(f"No unfinished run is named {name!r}. `taxonlens list` shows the runs.")
+    with files.owned(), files.explained():
+        files.remove()
