@@ -1,5 +1,6 @@
 """Ultralytics models on the reference path."""
 
+import tempfile
 from collections.abc import Sequence
 from typing import Any
 
@@ -23,6 +24,8 @@ class Yolo(Network):
         self.settings = dict(settings)
         # Given a device's name instead, Ultralytics rewrites CUDA_VISIBLE_DEVICES and torch's thread count.
         self.options = settings | {"conf": spec.conf, "device": torch.device(self.device), "verbose": False}
+        # It makes a folder for results even when it saves none, so name one that exists.
+        self.options |= {"project": tempfile.gettempdir(), "name": ".", "exist_ok": True}
 
     def detect(self, pictures: Sequence[Any]) -> list[Detections]:
         return [from_rows(self.model.predict(picture, **self.options)[0].boxes.data) for picture in pictures]
