@@ -1,18 +1,28 @@
 """The one image decoder, so that models, scoring and the viewer all see the same frame."""
 
 import math
+import struct
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
-from PIL import ExifTags, Image, ImageOps
+from PIL import ExifTags, Image, UnidentifiedImageError
 
 from core.errors import InputError
 from core.limits import MAX_PIXELS
 
 IMAGE_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".webp"})
 Size = tuple[int, int]
+_UPRIGHT = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 
 # Pillow's own guard stops at 179 megapixels, below a real scan; `_opened` applies ours in its place.
 if Image.MAX_IMAGE_PIXELS is not None:
@@ -27,7 +37,8 @@ class ImageError(InputError):
 def _opened(path: Path) -> Iterator[Image.Image]:
     too_large = f"{path} has more than {MAX_PIXELS:,} pixels. Cut it into smaller images."
     try:
-        with Image.open(path) as image:
+        # Given a path, Pillow maps an uncompressed TIFF into memory, and scrambles it if it is turned.
+        with path.open("rb") as file, Image.open(file) as image:
             if image.width * image.height > MAX_PIXELS:
                 raise ImageError(too_large)
             yield image
@@ -35,19 +46,28 @@ def _opened(path: Path) -> Iterator[Image.Image]:
         raise ImageError(f"{path} does not exist. Restore it, or point the dataset at its images.") from error
     except Image.DecompressionBombError as error:
         raise ImageError(too_large) from error
-    except (OSError, ValueError, SyntaxError, EOFError) as error:
+    except UnidentifiedImageError as error:
+        raise ImageError(f"{path} cannot be decoded (it is no image). Replace it with a whole copy.") from error
+    except (OSError, ValueError, SyntaxError, EOFError, TypeError, OverflowError, struct.error) as error:
         raise ImageError(f"{path} cannot be decoded ({error}). Replace it with a whole copy.") from error
 
 
-def _swaps_axes(image: Image.Image) -> bool:
+def _orientation(image: Image.Image) -> int:
+    # A PNG's own getexif would decode every pixel first.
+    value = Image.Image.getexif(image).get(ExifTags.Base.Orientation, 1)
+    return int(value) if value in _UPRIGHT else 1
+
+
+def _sizes(image: Image.Image) -> tuple[Size, Size]:
+    other = (image.height, image.width) if _orientation(image) >= 5 else image.size
     # Pillow turns a TIFF itself, and already reports the turned size.
-    return image.format != "TIFF" and image.getexif().get(ExifTags.Base.Orientation, 1) in (5, 6, 7, 8)
+    return (image.size, other) if image.format == "TIFF" else (other, image.size)
 
 
 def image_sizes(path: Path) -> tuple[Size, Size]:
     """The EXIF-rotated size and the stored size, from the header alone."""
     with _opened(path) as image:
-        return ((image.height, image.width) if _swaps_axes(image) else image.size), image.size
+        return _sizes(image)
 
 
 def decode(path: Path, size: Size | None = None, *, longest: int | None = None) -> Image.Image:
@@ -57,21 +77,31 @@ def decode(path: Path, size: Size | None = None, *, longest: int | None = None) 
     `longest` lets a JPEG be decoded at 1/2, 1/4 or 1/8 scale, as long as its longer side stays that long.
     """
     with _opened(path) as image:
-        unrotated = _swaps_axes(image) and size == image.size and image.width != image.height
+        orientation, (rotated, stored) = _orientation(image), _sizes(image)
+        unrotated = size == stored != rotated
         if longest is not None and longest < max(image.size):
             ratio = longest / max(image.size)
             image.draft("RGB", (math.ceil(image.width * ratio), math.ceil(image.height * ratio)))
         image.load()
-        if not unrotated:
-            ImageOps.exif_transpose(image, in_place=True)
-        return _to_rgb(image)
+        if image.format == "TIFF":
+            turn = _UPRIGHT[{6: 8, 8: 6}.get(orientation, orientation)] if unrotated else None
+        else:
+            turn = None if unrotated else _UPRIGHT.get(orientation)
+        picture = _to_rgb(image if turn is None else image.transpose(turn))
+        if orientation != 1:
+            # Libraries that are handed the picture would otherwise turn it a second time.
+            picture = picture.copy() if picture is image else picture
+            picture.info.clear()
+        return picture
 
 
 def _to_rgb(image: Image.Image) -> Image.Image:
     if image.mode.startswith("I") or image.mode == "F":
         # Stretched between the darkest and the brightest value, as the beetle benchmark does.
-        values = np.nan_to_num(np.asarray(image, dtype=np.float32))
-        low, high = float(values.min()), float(values.max())
+        values = np.asarray(image, dtype=np.float32)
+        finite = values[np.isfinite(values)] if image.mode == "F" else values
+        low, high = (float(finite.min()), float(finite.max())) if finite.size else (0.0, 0.0)
+        values = np.nan_to_num(values, nan=low, neginf=low, posinf=high)
         scaled = 255 * (values - low) / (high - low) if high > low else values.clip(0, 65535) / 257
         image = Image.fromarray(scaled.astype(np.uint8))
     if image.has_transparency_data:

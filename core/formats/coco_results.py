@@ -19,6 +19,7 @@ from core.formats.text import decode, read_bytes
 
 SUFFIX = "_predictions.json"
 _HEAD_BYTES = 1 << 16
+_TAIL_BYTES = 256
 _BATCH_ROWS = 1 << 17
 _OFFLINE: dict[str, Any] = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
 _QUERY = """
@@ -45,9 +46,12 @@ def _plain_keys(literals: dict[str, int]) -> list[str] | None:
 def _read_columns(path: Path, image: str, label: str) -> Found | None:
     import duckdb
 
+    # DuckDB takes a list that was cut short after a comma for a whole one.
+    if not re.search(rb"}\s*]\s*\Z", read_bytes(path, _TAIL_BYTES, last=True)):
+        return None
     images: dict[str, int] = {}
     labels: dict[str, int] = {}
-    codes, values = [np.empty((2, 0), dtype=np.int32)], [np.empty((5, 0))]
+    codes, values = [], []
     literal = re.sub(r"[*?\[]", r"[\g<0>]", path.resolve().as_posix())
     try:
         with duckdb.connect(config=_OFFLINE) as db:
@@ -61,7 +65,7 @@ def _read_columns(path: Path, image: str, label: str) -> Found | None:
     except (duckdb.Error, pa.ArrowException, OSError, UnicodeError):
         return None
     image_keys, label_keys = _plain_keys(images), _plain_keys(labels)
-    if image_keys is None or label_keys is None:
+    if not image_keys or not label_keys:
         return None
     (image_codes, label_codes), value = np.concatenate(codes, axis=1), np.concatenate(values, axis=1)
     return Found(

@@ -45,8 +45,8 @@ def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
 codecs.register_error("windows_1252", _as_windows_1252)
 
 
-def read_bytes(path: Path, count: int = -1, *, limit: int = MAX_FILE_BYTES) -> bytes:
-    """The file's bytes, or its first `count`. A file larger than `limit` is refused unread."""
+def read_bytes(path: Path, count: int = -1, *, last: bool = False, limit: int = MAX_FILE_BYTES) -> bytes:
+    """The file's bytes, or its first or `last` `count`. A file larger than `limit` is refused unread."""
     try:
         status = path.stat()
         if not stat.S_ISREG(status.st_mode):
@@ -57,6 +57,7 @@ def read_bytes(path: Path, count: int = -1, *, limit: int = MAX_FILE_BYTES) -> b
                 "Check that it is the right file, or split it."
             )
         with path.open("rb") as file:
+            file.seek(max(status.st_size - count, 0) if last else 0)
             return file.read(count)
     except FileNotFoundError as error:
         raise InputError(f"{path} does not exist. Check the path.") from error
