@@ -1,10 +1,12 @@
 """Score a file of answers, run an audio model, and fill the demo. Results are read with `audio_results`."""
 
+import gc
 import hashlib
 import itertools
 import json
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence, Set
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -45,6 +47,19 @@ _LONGEST_CLIP = 600
 _SAMPLE_RUNS = ("sample-calls-library", "sample-calls-rough-library")
 
 
+@contextmanager
+def _without_cycle_collection() -> Iterator[None]:
+    """Scoring makes a million small objects and no cycles. Searching them for some takes a sixth of its time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+@_without_cycle_collection()
 def score_audio(
     store: Store,
     path: Path | str,

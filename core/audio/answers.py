@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.json
 
 from core.audio.asking import answer_from_scores, as_scores
 from core.audio.components import CAPTIONING
@@ -57,7 +58,25 @@ def read_answers(path: Path) -> tuple[pd.DataFrame, list[str]]:
     return rows, notes
 
 
+def _read_plain_lines(path: Path) -> pd.DataFrame | None:
+    """The usual file, ten times faster: UTF-8, and on every line the same keys with text values. Else None."""
+    data = read_bytes(path).rstrip()
+    try:
+        schema = pa.schema(dict.fromkeys(json.loads(data[: data.index(b"\n")]).keys(), pa.large_string()))
+        options = pa.json.ParseOptions(explicit_schema=schema, unexpected_field_behavior="error")
+        table = pa.json.read_json(pa.BufferReader(data), parse_options=options)
+        table.validate(full=True)
+    except (ValueError, AttributeError, RecursionError, pa.ArrowException):
+        return None
+    if len(table) != data.count(b"\n") + 1 or any(column.null_count for column in table.columns):
+        return None
+    names = name_columns(path, schema.names, _REQUIRED, _OPTIONAL)
+    return table.rename_columns(names).to_pandas().rename(index=lambda row: f"line {row + 1}")
+
+
 def _read_json(path: Path) -> pd.DataFrame:
+    if (plain := _read_plain_lines(path)) is not None:
+        return plain
     places, records = [], []
     for place, record in json_lines(path):
         if not isinstance(record, dict):

@@ -1,10 +1,11 @@
 """CIDEr-D with one reference a caption, on arrays of word numbers."""
 
 from collections.abc import Sequence
-from itertools import chain
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 _LONGEST_GRAM = 4
 _SIGMA = 6.0
@@ -13,10 +14,12 @@ _SIGMA = 6.0
 def cider_d(captions: Sequence[str], references: Sequence[str]) -> np.ndarray:
     """Each caption's score from 0 to 10. Words are split on whitespace; rarity comes from these references."""
     count = len(references)
-    sentences = [text.split() for text in chain(references, captions)]
-    lengths = np.array([len(words) for words in sentences], dtype=np.int64)
-    words, vocabulary = pd.factorize(np.array(list(chain.from_iterable(sentences)), dtype=object))
-    sentence = np.repeat(np.arange(2 * count), lengths)
+    split = pc.utf8_split_whitespace(pa.array([*references, *captions], pa.large_string()))
+    is_word = pc.not_equal(split.flatten(), "")
+    encoded = split.flatten().filter(is_word).dictionary_encode()
+    words, vocabulary = encoded.indices.to_numpy(), encoded.dictionary
+    sentence = pc.list_parent_indices(split).filter(is_word).to_numpy()
+    lengths = np.bincount(sentence, minlength=2 * count)
     words_left = np.repeat(lengths.cumsum(), lengths) - np.arange(len(words))
 
     similarity = np.zeros(count)
@@ -38,9 +41,10 @@ def cider_d(captions: Sequence[str], references: Sequence[str]) -> np.ndarray:
 def _clipped_cosine(sentence: np.ndarray, grams: np.ndarray, kinds: int, count: int) -> np.ndarray:
     """Similarity of each pair's tf-idf vectors. Sentences below `count` are references, the rest their captions."""
     is_caption = sentence >= count
-    keys, times = np.unique((sentence % count * kinds + grams) * 2 + is_caption, return_counts=True)
-    cell, side = np.divmod(keys, 2)
-    pair, gram = np.divmod(cell, kinds)
+    bits = kinds.bit_length()
+    keys, times = np.unique(((sentence - count * is_caption) << bits | grams) << 1 | is_caption, return_counts=True)
+    cell, side = keys >> 1, keys & 1
+    pair, gram = cell >> bits, cell & ((1 << bits) - 1)
     in_references = np.bincount(gram[side == 0], minlength=kinds)
     weight = times * (np.log(count) - np.log(np.maximum(in_references, 1)))[gram]
     norms = np.sqrt(np.bincount(pair * 2 + side, weight**2, minlength=2 * count)).reshape(count, 2).prod(axis=1)

@@ -5,9 +5,10 @@ from functools import cache
 from typing import NamedTuple
 
 import pandas as pd
+from rapidfuzz.distance import Levenshtein
 
 from core.audio.cleaning import TIME_PREFIX, clean_answers, fold, mismatch, strip_markup
-from core.audio.mapping import CUT_OFF, NOTHING, Piece, classes_of, label_parts, map_answers, nearest
+from core.audio.mapping import CUT_OFF, NOTHING, Piece, classes_of, label_parts, map_answers
 
 LABEL_COLUMNS = {
     "clip": "int64",
@@ -97,15 +98,6 @@ def _read(answers: Sequence[str | None], golds: list[str], multilabel: bool) -> 
         for piece in inexact
         if accepted(piece)
     }
-    lower = nearest(
-        (piece.text.lower() for piece in inexact), map(str.lower, [*golds, NOTHING] if multilabel else golds)
-    )
-    cased = {
-        piece.text
-        for piece in inexact
-        if (other := lower[piece.text.lower()]).distance < piece.distance
-        and (accepted(other) and other.label) != (accepted(piece) and piece.label.lower())
-    }
 
     readings: dict[str | None, _Reading] = {None: _UNANSWERED}
     for answer, pieces in official.items():
@@ -139,7 +131,7 @@ def _read(answers: Sequence[str | None], golds: list[str], multilabel: bool) -> 
             forced="forced" in found,
             refusal="refusal" in found,
             prefix="#" in answer and TIME_PREFIX.search(answer) is not None,
-            capitals=any(piece.text in cased for piece in pieces),
+            capitals=any(_lost_to_case(p, label, multilabel) for label in clean if label not in named for p in pieces),
             reason=" ".join(_explain(piece, multilabel) for piece in pieces),
             labels={
                 label: (distances.get(label), label in named, label in clean, label in always, label in sometimes)
@@ -147,6 +139,13 @@ def _read(answers: Sequence[str | None], golds: list[str], multilabel: bool) -> 
             },
         )
     return readings
+
+
+def _lost_to_case(piece: Piece, label: str, multilabel: bool) -> bool:
+    """Whether the piece would have named the label but for its letter case."""
+    caseless = Levenshtein.distance(piece.text.lower(), label.lower())
+    reach = min(piece.distance, CUT_OFF) if multilabel else piece.distance
+    return caseless <= reach and caseless < Levenshtein.distance(piece.text, label)
 
 
 def _explain(piece: Piece, multilabel: bool) -> str:

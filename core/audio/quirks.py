@@ -12,7 +12,7 @@ QUIRKS = {
     "forced": "Other words were counted as a label, as when 'Fin whale' counts as 'Minke whale'.",
     "refusal": "A refusal, a denial or an empty answer was counted as a label.",
     "prefix": "A time prefix such as '#0.00s - 10.00s#: ' was read as part of the answer.",
-    "capitals": "Letter case alone changed what the answer was mapped to.",
+    "capitals": "Letter case kept an answer from the label that it names.",
     "joined_only": "A species here occurs only inside joined labels, so no answer can name it by itself.",
     "unknown_component": "The component has no task, so it is not scored. The official scorer skips it in silence.",
 }

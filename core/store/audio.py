@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import pyarrow as pa
 
 from core.audio.quirks import QUIRKS
 from core.audio.scoring import Scored
@@ -32,7 +33,8 @@ def save_audio_run(store: Store, name: str, scored: Scored, meta: Mapping[str, A
     if inside:
         clips = clips.assign(file=clips["file"].map(inside).fillna(clips["file"]))
     meta = {**meta, "kind": "audio", "clips": len(clips), "notes": [*notes, *scored.notes]}
-    return store.publish("run", name, meta, {**scored.tables, "clips": clips})
+    tables = {**scored.tables, "clips": clips}
+    return store.publish("run", name, meta, {key: pa.table(table) for key, table in tables.items()})
 
 
 def audio_runs(store: Store) -> list[Run]:

@@ -55,6 +55,8 @@ def test_the_official_scorers_results(test_data, tmp_path, suffix, seed):
         lambda path: FRAME.to_csv(path, sep="\t", index=False, encoding="utf-16", lineterminator="\r\n"),
         lambda path: FRAME.to_json(path, orient="records", indent=2),
         lambda path: FRAME.to_json(path, orient="records", lines=True),
+        lambda path: FRAME.assign(number=1).to_json(path, orient="records", lines=True),
+        lambda path: path.write_text(FRAME.to_json(orient="records", lines=True, force_ascii=False), "cp1252"),
         lambda path: FRAME.astype({"label": "category"}).to_parquet(path),
     ],
 )

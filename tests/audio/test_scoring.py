@@ -117,7 +117,9 @@ def test_a_resample_equals_repeating_the_clips(score, pairs, data):
     assert drawn == pytest.approx(macro(oracle.f1_score, truth[:, held], said[:, held]))
 
 
-sentences = st.lists(st.sampled_from(["a", "A", "bird", "bird.", "sings", "far", "\n", "é"]), max_size=12).map(" ".join)
+sentences = st.lists(
+    st.sampled_from(["a", "A", "bird", "bird.", "sings", "far", "\n", "é", *"\t\x1c\x85\xa0\u2003\u200b"]), max_size=12
+).map(" ".join)
 
 
 @given(st.lists(st.tuples(sentences, sentences.filter(str.split)), min_size=1, max_size=10))
