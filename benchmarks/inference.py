@@ -1,13 +1,13 @@
 """Time both inference paths beside a plain Ultralytics loop and beside SAHI, on the same weights.
 
-    python -m benchmarks.inference WEIGHTS.pt DATASET [--split val] [--images 12] [--tile 320]
+    python -m benchmarks.inference WEIGHTS.pt DATASET [--split val] [--images 10] [--tile 320]
 
 DATASET is any labelled dataset that `dataset add` reads. Two cases run, each with every contender in turn:
 
   whole   12-megapixel JPEGs, made by enlarging the middle of each photo, with no tiles
   tiled   the photos as they are, in tiles
 
-Every contender gets the same torch threads, score floor and cap. The time is from file to boxes, after a warm-up.
+Every contender gets the same torch threads and score floor. The time is from file to boxes, after a warm-up.
 """
 
 import argparse
@@ -85,13 +85,13 @@ def plain_loop(weights: Path) -> Contender:
     return lambda paths: [from_rows(model.predict(path, **options)[0].boxes.data) for path in paths]
 
 
-def sahi(weights: Path, tile: int, conf: float) -> Contender:
+def sahi(weights: Path, tile: int) -> Contender:
     """Tiles only and plain NMS, which is less work than its defaults of a whole-image pass and greedy merging."""
     from sahi import AutoDetectionModel
     from sahi.predict import get_sliced_prediction
 
     model = AutoDetectionModel.from_pretrained(
-        "ultralytics", model_path=str(weights), confidence_threshold=conf, device="cpu"
+        "ultralytics", model_path=str(weights), confidence_threshold=CONF, device="cpu"
     )
     slices = {
         "slice_height": tile,
@@ -144,7 +144,8 @@ def race(title: str, photos: Photos, contenders: dict[str, Contender], threads: 
     """Contenders take turns, and each keeps its best round. The first is the yardstick."""
     import torch
 
-    paths, rows = list(photos), {}
+    paths = list(photos)
+    rows: dict[str, dict[str, float]] = {}
     for contender in contenders.values():
         contender(paths[:1])
     torch.set_num_threads(threads)  # after the warm-up, in which Ultralytics lowers it
@@ -169,10 +170,10 @@ def main() -> None:
     parser.add_argument("weights", type=Path)
     parser.add_argument("dataset", type=Path)
     parser.add_argument("--split", default="val")
-    parser.add_argument("--images", type=int, default=12)
+    parser.add_argument("--images", type=int, default=10)
     parser.add_argument("--tile", type=int, default=320)
-    parser.add_argument("--conf", type=float, default=CONF, help="score floor of the tiled case")
     parser.add_argument("--threads", type=int, default=os.cpu_count())
+    parser.add_argument("--rounds", type=int, default=2)
     parser.add_argument("--only", choices=["whole", "tiled"])
     options = parser.parse_args()
     weights, photos = (
@@ -181,18 +182,18 @@ def main() -> None:
     )
 
     def both_paths(**settings: Any) -> dict[str, Contender]:
-        specs = [DetectorSpec(str(weights), device="cpu", path=path, **settings) for path in reversed(PATHS)]
+        specs = [DetectorSpec(str(weights), conf=CONF, device="cpu", path=path, **settings) for path in reversed(PATHS)]
         return {f"Taxonlens, {spec.path}": taxonlens(spec) for spec in specs}
 
     # The other contenders leave folders in the current directory.
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         if options.only != "tiled":
             contenders = {"Ultralytics predict": plain_loop(weights)} | both_paths(imgsz=LARGE_IMGSZ)
-            race("12-megapixel JPEGs", enlarged(photos, Path(folder)), contenders, options.threads, rounds=3)
+            race("12-megapixel JPEGs", enlarged(photos, Path(folder)), contenders, options.threads, options.rounds)
         if options.only != "whole":
-            contenders = both_paths(tile=options.tile, conf=options.conf)
-            contenders = {"SAHI": sahi(weights, options.tile, options.conf)} | contenders
-            race(f"Tiles of {options.tile} px", photos, contenders, options.threads, rounds=1)
+            contenders = both_paths(tile=options.tile)
+            contenders = {"SAHI": sahi(weights, options.tile)} | contenders
+            race(f"Tiles of {options.tile} px", photos, contenders, options.threads, options.rounds)
 
 
 if __name__ == "__main__":

@@ -47,12 +47,17 @@ class Detector:
 
     def detect_files(self, files: Sequence[File]) -> Iterator[Detections | ImageError]:
         """For each (path, annotated size or None), in order, its boxes in that frame or why it cannot be read."""
-        for read in ahead(self._read, files) if self.spec.path == FAST else map(self._read, files):
+        reads = ahead(self._read, files) if self.spec.path == FAST else map(self._read, files)
+        for (path, _), read in zip(files, reads, strict=True):
             if isinstance(read, ImageError):
                 yield read
-            else:
-                picture, frame = read
-                yield rescaled(self._detect(picture), picture_size(picture), frame)
+                continue
+            picture, frame = read
+            try:
+                found = self._detect(picture)
+            except ModelError as error:
+                raise ModelError(f"{path}: {error}") from error
+            yield rescaled(found, picture_size(picture), frame)
 
     def detect_image(self, image: Image.Image) -> Detections:
         """Boxes in the image's own pixels, best first."""
@@ -89,7 +94,7 @@ class Detector:
         return found[np.argsort(-found.scores, kind="stable")[: self.spec.max_detections]]
 
     def _call(self, pictures: list[Any]) -> list[Detections]:
-        with model_errors(f"{self.spec.name} failed on an image", "Fix the cause, then run the command again."):
+        with model_errors(f"{self.spec.name} failed", "Fix the cause, then run the command again."):
             parts = self.network.detect(pictures)
         if not all(np.isfinite(part.xyxy).all() and np.isfinite(part.scores).all() for part in parts):
             raise ModelError(f"{self.spec.name} gave a box or a score that is NaN or infinite. Check its weights.")

@@ -24,7 +24,7 @@ class OwnFunction(Network):
     def __init__(self, spec: DetectorSpec) -> None:
         super().__init__()
         self._name = spec.name
-        function = load_callable(spec.model) if isinstance(spec.model, str) else spec.model
+        function: Any = load_callable(spec.model) if isinstance(spec.model, str) else spec.model
         if inspect.isclass(function):
             with model_errors(f"{spec.name}() failed", "A detector class must take no arguments."):
                 function = function()

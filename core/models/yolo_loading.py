@@ -1,6 +1,9 @@
 """Load an Ultralytics checkpoint and put it on the path that was asked for."""
 
 import json
+import re
+import shutil
+import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +25,7 @@ _CHANGED_IN_8_4 = {"v10Detect": ("YOLOv10", 0.561, 0.505), "RTDETRDecoder": ("RT
 def load_checkpoint(spec: DetectorSpec, checkpoint: Path, settings: dict[str, Any] | None = None) -> Network:
     ultralytics = import_ultralytics()
     with model_errors(f"{checkpoint} cannot be loaded", "Give a checkpoint that Ultralytics saved, such as best.pt."):
-        model = ultralytics.YOLO(str(checkpoint.absolute()))
+        model = _opened(ultralytics, checkpoint.absolute())
         head = type(model.model.model[-1]).__name__
     if model.task not in ("detect", "segment", "pose"):
         raise ModelError(f"{checkpoint} is a model for the task {model.task!r}. Give one that makes upright boxes.")
@@ -46,6 +49,14 @@ def load_checkpoint(spec: DetectorSpec, checkpoint: Path, settings: dict[str, An
     network.settings["text_encoder_sha256"] = encoder_sha256
     network.notes += version_notes(ultralytics.__version__, head)
     return network
+
+
+def _opened(ultralytics: Any, checkpoint: Path) -> Any:
+    # Ultralytics edits the path that it is given: it drops apostrophes, and swaps YOLOv5 names for others to download.
+    if "'" not in str(checkpoint) and not re.search("yolov[35]", str(checkpoint)):
+        return ultralytics.YOLO(str(checkpoint))
+    with tempfile.TemporaryDirectory() as folder:
+        return ultralytics.YOLO(shutil.copyfile(checkpoint, Path(folder) / "model.pt"))
 
 
 def load_published(spec: DetectorSpec, repo: str) -> Network:

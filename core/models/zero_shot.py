@@ -24,7 +24,7 @@ class GroundingDino(Pretrained):
         lengths = np.array([len(phrase) for phrase in phrases])
         starts = np.cumsum(lengths + len(" . ")) - lengths - len(" . ")
         first, last = np.array(offsets).T
-        prompt = np.searchsorted(starts, first, side="right") - 1
+        prompt = np.asarray(np.searchsorted(starts, first, side="right")) - 1
         self._words = np.flatnonzero((last > first) & (first < (starts + lengths)[prompt]))
         self._prompt_of_word = prompt[self._words]
 

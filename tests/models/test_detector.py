@@ -146,9 +146,10 @@ def test_a_bad_answer_is_named(result, message):
         load_detector(DetectorSpec(lambda image: result)).detect_image(BLANK)
 
 
-def test_an_error_in_a_function_is_named():
-    with pytest.raises(ModelError, match="failed on an image .ZeroDivisionError"):
-        load_detector(DetectorSpec(lambda image: 1 / 0)).detect_image(BLANK)
+def test_an_error_in_a_function_is_named_with_its_image(tmp_path):
+    BLANK.save(tmp_path / "blank.png")
+    with pytest.raises(ModelError, match=r"blank\.png: .* failed \(ZeroDivisionError"):
+        list(load_detector(DetectorSpec(lambda image: 1 / 0)).detect_files([(tmp_path / "blank.png", None)]))
 
 
 def test_a_spec_survives_json_and_pickle(tmp_path):

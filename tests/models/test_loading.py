@@ -145,6 +145,13 @@ def test_a_checkpoint_records_what_it_is(tiny_weights, tmp_path):
 
 
 @pytest.mark.models
+@pytest.mark.parametrize("name", ["O'Brien.pt", "yolov5n.pt"])
+def test_the_named_file_is_loaded_whatever_its_name(tiny_weights, tmp_path, name):
+    shutil.copy(next(tiny_weights("yolov8x_species_detector").glob("*v8x_species*/model.pt")), tmp_path / name)
+    assert load_detector(DetectorSpec(tmp_path / name)).names == list(NAMES.values())
+
+
+@pytest.mark.models
 def test_weights_of_the_wrong_kind_are_refused(tiny_weights, tmp_path):
     from safetensors.torch import load_file, save_file
 
