@@ -11,14 +11,12 @@ import typer
 
 from core.cli.common import WorkspaceOption, note, notes, open_store, print_frame, progress_bar
 
-_DETECTOR, _CLASSIFIER, _MACHINE, _CLASSES = "Detector", "Classifier", "Where and how it runs", "Class names"
+
+def _option(*names: str, help: str, metavar: str | None = None) -> Any:
+    return typer.Option(*names, help=help, show_default=False, metavar=metavar)
 
 
-def _option(*names: str, help: str, panel: str | None = None, metavar: str | None = None) -> Any:
-    return typer.Option(*names, help=help, show_default=False, rich_help_panel=panel, metavar=metavar)
-
-
-Device = Annotated[str | None, _option(help="cpu, cuda, cuda:N or mps; by default the best.", panel=_MACHINE)]
+Device = Annotated[str | None, _option(help="cpu, cuda, cuda:N or mps; by default the best.")]
 
 
 @contextmanager
@@ -41,36 +39,32 @@ def run(
         ),
     ],
     name: Annotated[str, _option(help="Name of the run.")],
-    splits: Annotated[list[str] | None, _option("--split", help="Repeatable; by default all but training.")] = None,
-    limit: Annotated[int | None, _option(help="Most images to run, shared evenly among the splits.")] = None,
-    tile: Annotated[int | None, _option(help="Side of a tile in pixels; 0 for none.", panel=_DETECTOR)] = None,
-    overlap: Annotated[float | None, _option(help="Share of a tile that overlaps (0.2).", panel=_DETECTOR)] = None,
-    imgsz: Annotated[int | None, _option(help="Longer side of the network's input.", panel=_DETECTOR)] = None,
-    conf: Annotated[float | None, _option(help="Lowest detector score to keep.", panel=_DETECTOR)] = None,
-    max_detections: Annotated[int | None, _option(help="Most boxes to keep an image.", panel=_DETECTOR)] = None,
-    prompts: Annotated[
-        list[str] | None, _option("--prompt", help="What a zero-shot model looks for; repeatable.", panel=_DETECTOR)
+    splits: Annotated[
+        list[str] | None, _option("--split", metavar="SPLIT", help="Repeatable; by default all but training.")
     ] = None,
-    classifier: Annotated[str | None, _option(help="Name each box with this classifier.", panel=_CLASSIFIER)] = None,
+    limit: Annotated[int | None, _option(help="Most images to run, shared evenly among the splits.")] = None,
+    tile: Annotated[int | None, _option(help="Side of a tile in pixels; 0 for none.")] = None,
+    overlap: Annotated[float | None, _option(help="Share of a tile that overlaps (0.2).")] = None,
+    imgsz: Annotated[int | None, _option(help="Longer side of the network's input.")] = None,
+    conf: Annotated[float | None, _option(help="Lowest detector score to keep.")] = None,
+    max_detections: Annotated[int | None, _option(help="Most boxes to keep an image.")] = None,
+    prompts: Annotated[
+        list[str] | None, _option("--prompt", metavar="TEXT", help="What a zero-shot model looks for; repeatable.")
+    ] = None,
+    classifier: Annotated[str | None, _option(help="Name each box with this classifier.")] = None,
     crops: Annotated[
-        bool, _option("--crops", help="MODEL is your own function, and classifies labelled boxes.", panel=_CLASSIFIER)
+        bool, _option("--crops", help="MODEL is your own function, and classifies labelled boxes.")
     ] = False,
     operating_point: Annotated[
-        str | None, _option(help="Share of known specimens to accept: 0.90, 0.95, 0.99 or gallery.", panel=_CLASSIFIER)
+        str | None, _option(help="Share of known specimens to accept: 0.90, 0.95, 0.99 or gallery.")
     ] = None,
-    classifier_weights: Annotated[Path | None, _option(help="As --weights, for it.", panel=_CLASSIFIER)] = None,
-    label_map: Annotated[
-        Path | None, _option(help="CSV or JSON from the model's classes to the dataset's.", panel=_CLASSES)
-    ] = None,
-    class_agnostic: Annotated[bool, _option("--class-agnostic", help="Ignore the classes.", panel=_CLASSES)] = False,
+    classifier_weights: Annotated[Path | None, _option(help="As --weights, for the classifier.")] = None,
+    label_map: Annotated[Path | None, _option(help="CSV or JSON from the model's classes to the dataset's.")] = None,
+    class_agnostic: Annotated[bool, _option("--class-agnostic", help="Ignore the classes.")] = False,
     device: Device = None,
-    path: Annotated[Literal["fast", "reference"] | None, _option(help="Inference path.", panel=_MACHINE)] = None,
-    weights: Annotated[
-        Path | None, _option(help="Folder with the weights, in place of the Hub.", panel=_MACHINE)
-    ] = None,
-    scheduler: Annotated[
-        str | None, _option(help="Run on this Dask scheduler's workers.", panel=_MACHINE, metavar="URL")
-    ] = None,
+    path: Annotated[Literal["fast", "reference"] | None, _option(help="Inference path.")] = None,
+    weights: Annotated[Path | None, _option(help="Folder with the weights, in place of the Hub.")] = None,
+    scheduler: Annotated[str | None, _option(help="Run on this Dask scheduler's workers.", metavar="URL")] = None,
     workspace: WorkspaceOption = None,
 ) -> None:
     """Run a model over a dataset and score it. The same command resumes a run that was stopped."""
@@ -86,7 +80,7 @@ def run(
 
         finished = run_model(open_store(workspace), **options, progress=progress, note=say)
     notes(message for message in finished.meta["notes"] if message not in said)
-    print(f"Saved the run '{name}' ({finished.provenance['seconds']:.1f} s). Its scores: {_command('metrics', name)}")
+    note(f"Saved the run '{name}' ({finished.provenance['seconds']:.1f} s). Its scores: {_command('metrics', name)}")
 
 
 def _command(*words: str) -> str:
@@ -97,8 +91,12 @@ def fit(
     dataset: Annotated[str, typer.Argument(help="A dataset with a training split.")],
     name: Annotated[str | None, _option(help="Keep it in the workspace, where this name works as a MODEL.")] = None,
     out: Annotated[Path | None, _option(help="Keep it in this folder instead.")] = None,
-    splits: Annotated[list[str] | None, _option("--split", help="Repeatable; by default every training split.")] = None,
-    exclude: Annotated[list[str] | None, _option(help="A taxon of any rank to leave out; repeatable.")] = None,
+    splits: Annotated[
+        list[str] | None, _option("--split", metavar="SPLIT", help="Repeatable; by default every training split.")
+    ] = None,
+    exclude: Annotated[
+        list[str] | None, _option(metavar="TAXON", help="A taxon of any rank to leave out; repeatable.")
+    ] = None,
     backbone: Annotated[
         str | None, _option(help="Hub name or folder of an image encoder (facebook/dinov2-small).")
     ] = None,
@@ -134,7 +132,11 @@ def fetch(
     benchmark: Annotated[str, typer.Argument(help="beetles: the Bark and Ambrosia Beetle Detection Benchmark.")],
     splits: Annotated[
         list[str] | None,
-        _option("--split", help="train, iid_test, inat_test or semantic_ood; repeatable. By default all: 27 GB."),
+        _option(
+            "--split",
+            metavar="SPLIT",
+            help="train, iid_test, inat_test or semantic_ood; repeatable. By default all: 27 GB.",
+        ),
     ] = None,
     annotations_only: Annotated[
         bool, _option("--annotations-only", help="No images; enough to score predictions.")
@@ -153,4 +155,4 @@ def fetch(
 
         dataset = inference.fetch(open_store(workspace), **options, progress=progress, note=note)
     images, specimens = dataset.meta["images"], dataset.meta["specimens"]
-    print(f"The dataset '{dataset.name}' has {images:,} images and {specimens:,} specimens.")
+    note(f"The dataset '{dataset.name}' has {images:,} images and {specimens:,} specimens.")
