@@ -46,6 +46,8 @@ def _opened(path: Path) -> Iterator[Image.Image]:
         raise ImageError(f"{path} does not exist. Restore it, or point the dataset at its images.") from error
     except Image.DecompressionBombError as error:
         raise ImageError(too_large) from error
+    except MemoryError as error:
+        raise ImageError(f"{path} does not fit in the memory that is free. Cut it into smaller images.") from error
     except UnidentifiedImageError as error:
         raise ImageError(f"{path} cannot be decoded (it is no image). Replace it with a whole copy.") from error
     except (OSError, ValueError, SyntaxError, EOFError, TypeError, OverflowError, struct.error) as error:

@@ -1,5 +1,6 @@
 """COCO JSON and its COCO Camera Traps dialect, as ground truth and as predictions with their own ids."""
 
+from collections import Counter
 from math import nan
 from pathlib import Path
 from typing import Any
@@ -46,6 +47,8 @@ def read_annotations(values: Any, path: Path, split: str) -> Annotations:
     document = Entry(values, path, "top level")
     part = Annotations(path, split, categories=_categories(document))
     part.images = _images(document, part.notes)
+    if twice := [name for name, count in Counter(row.file_name for row in part.images.values()).items() if count > 1]:
+        part.notes.append(f"{counted(len(twice), 'file')} listed under several ids, each scored: {quoted(twice)}.")
     part.drawn = isinstance(values.get("info"), dict) and values["info"].get("drawn") is True
     nothing = {row.key for row in part.categories if row.name.lower() in _NOTHING_THERE}
     unboxed, scored, ignored = [], 0, 0
@@ -86,7 +89,7 @@ def read_annotations(values: Any, path: Path, split: str) -> Annotations:
     return part
 
 
-def read_found(values: Any, path: Path) -> Found:
+def read_found(values: Any, path: Path, *, by_id: bool) -> Found:
     """Predictions in a full COCO file. Its ids are its own, so images and categories are joined by name."""
     document = Entry(values, path, "top level")
     found = Collector(path, "coco")
@@ -95,9 +98,11 @@ def read_found(values: Any, path: Path) -> Found:
     for row in _categories(document):
         if names.setdefault(row.key, row.name) != row.name:
             raise InputError(f"{path}: duplicate category id {row.key}. Give each category an id of its own.")
-    named = any(image.file_name != key for key, image in images.items())
-    for image in images.values():
-        found.add_image(image.file_name, size=(image.width, image.height))
+    named = not by_id and any(image.file_name != key for key, image in images.items())
+    for key, image in images.items():
+        if named and image.file_name in found.images:
+            raise InputError(f"{path} lists {brief(image.file_name)} under two ids. Keep one, or pass --join-by id.")
+        found.add_image(image.file_name if named else key, size=(image.width, image.height))
     for entry in document.entries("annotations", "annotation"):
         key, category = entry.key("image_id"), entry.key("category_id")
         if named and key not in images:

@@ -20,7 +20,7 @@ from core.formats.text import decode, read_bytes
 SUFFIX = "_predictions.json"
 _HEAD_BYTES = 1 << 16
 _TAIL_BYTES = 256
-_BATCH_ROWS = 1 << 17
+_BATCH_ROWS = 1 << 16
 _OFFLINE: dict[str, Any] = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
 _QUERY = """
     SELECT {image}, {label}, bbox[1], bbox[2], bbox[3], bbox[4], score, len(bbox)
@@ -51,7 +51,7 @@ def _read_columns(path: Path, image: str, label: str) -> Found | None:
         return None
     images: dict[str, int] = {}
     labels: dict[str, int] = {}
-    codes, values = [], []
+    batches = []
     literal = re.sub(r"[*?\[]", r"[\g<0>]", path.resolve().as_posix())
     try:
         with duckdb.connect(config=_OFFLINE) as db:
@@ -60,21 +60,22 @@ def _read_columns(path: Path, image: str, label: str) -> Found | None:
             for batch in rows.to_arrow_reader(_BATCH_ROWS):
                 if any(column.null_count for column in batch.columns) or (batch[7].to_numpy() != 4).any():
                     return None
-                codes.append(np.stack([_codes(batch[0], images), _codes(batch[1], labels)]))
-                values.append(np.stack([column.to_numpy() for column in batch.columns[2:7]]))
+                numbers = (column.to_numpy() for column in batch.columns[2:7])
+                batches.append((_codes(batch[0], images), _codes(batch[1], labels), *numbers))
     except (duckdb.Error, pa.ArrowException, OSError, UnicodeError):
         return None
     image_keys, label_keys = _plain_keys(images), _plain_keys(labels)
     if not image_keys or not label_keys:
         return None
-    (image_codes, label_codes), value = np.concatenate(codes, axis=1), np.concatenate(values, axis=1)
+    image_codes, label_codes, *columns = zip(*batches, strict=True)
+    value = np.concatenate([piece for column in columns for piece in column]).reshape(5, -1)
     return Found(
         source=path,
         format="coco-results",
         images=image_keys,
         labels=label_keys,
-        image=image_codes,
-        label=label_codes,
+        image=np.concatenate(image_codes),
+        label=np.concatenate(label_codes),
         numbers=value[:4].T,
         score=value[4],
         place=lambda n: f"record {n + 1}",

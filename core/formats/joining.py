@@ -130,6 +130,8 @@ def join_predictions(files: Sequence[Found], source: Path, truth: Truth, options
     if len(kinds) > 1:
         raise InputError(f"{source}: some files name their categories and others number them. Import them one by one.")
     if kinds == {"name"}:
+        if options.category_offset or options.classes:
+            notes.append("The file names its classes itself, so --category-offset and --classes are not used.")
         labels, agnostic, label_notes = join_labels(
             keys, truth, label_map=options.label_map, class_agnostic=options.class_agnostic
         )

@@ -117,7 +117,9 @@ def join_labels(
         )
         return labels, True, notes + note
     if absent := [name for name, n in zip(names, ids, strict=True) if n < 0 and name not in unclear]:
-        notes.append(_unmatched(absent))
+        notes.append(_unmatched(list(dict.fromkeys(absent))))
+        if unnamed := [categories[n] for n in sorted(set(range(len(categories))) - set(ids))]:
+            notes.append(f"No class is joined to the dataset's {quoted(unnamed, shown=_NAMES_SHOWN)}.")
     if len(names) == 1 and len(categories) > 1:
         notes.append(
             f"The one class, {quoted(names)}, is a category of the dataset and is scored as that. "

@@ -11,7 +11,7 @@ from core.boxes import Array
 from core.errors import InputError
 from core.formats.account import brief
 
-_PLAIN = r"(?i)[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|nan|inf|infinity)"
+_PLAIN = r"[-+]?(([0-9]+\.?[0-9]*|\.[0-9]+)(e[-+]?[0-9]+)?|nan|inf|infinity)"
 _ABSENT = ("", "NA", "N/A", "#N/A", "NULL", "null", "None")
 
 
@@ -63,7 +63,7 @@ def numbers(table: pd.DataFrame, names: Sequence[str], path: Path) -> dict[str, 
     for name, column in (_with_points(text, path) if text else {}).items():
         percent = column.str.endswith("%").to_numpy(bool)
         column = column.mask(column.isin(_ABSENT), "nan").str.removesuffix("%")
-        wrong = ~column.str.fullmatch(_PLAIN) | (percent & (name != "score"))
+        wrong = ~column.str.fullmatch(_PLAIN, case=False) | (percent & (name != "score"))
         if wrong.any():
             line = column.index[wrong][0]
             raise InputError(f"{path}, line {line}: {name} is {brief(table[name][line])}. It must be a number.")

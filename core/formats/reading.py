@@ -166,7 +166,7 @@ def _found_in_file(path: Path, truth: Truth, options: Options) -> list[Found]:
     if kind == "json":
         values = load_json(path)
         if "annotations" in values:
-            return [coco.read_found(values, path)]
+            return [coco.read_found(values, path, by_id=options.join_by == "id")]
         if "images" in values:
             return [megadetector.read_found(values, path, truth, options)]
     if kind in ("csv", "parquet"):

@@ -12,7 +12,7 @@ from core.errors import InputError
 from core.formats.account import brief, counted, quoted, some
 from core.formats.names import NameIndex, folded, tidy
 from core.formats.text import header_key, read_table
-from core.tables import TRAIN, Truth
+from core.tables import Truth
 from core.taxonomy import Lineage, Taxonomy
 
 _RANKS = (
@@ -176,11 +176,7 @@ def with_taxonomy(truth: Truth, path: Path, ranks: tuple[str, ...] | None = None
 
     used = set(found.values())
     spelled = found | {name: name for name in lineages if name not in used and name not in categories}
-    if is_trained is not None:
-        trained = frozenset(name for name, own in spelled.items() if is_trained[lines[own]])
-    else:
-        in_training = truth.images["split"].map(truth.roles).eq(TRAIN).to_numpy()[truth.specimens["image_id"]]
-        trained = frozenset(categories[n] for n in truth.specimens["category_id"][in_training].unique())
+    trained = frozenset(name for name, own in spelled.items() if is_trained is not None and is_trained[lines[own]])
     bands = {name: table[_BAND][lines[own]].casefold() for name, own in spelled.items()} if _BAND in table else {}
     own_rank = leaf not in (*_NAMES, "genus and species") and not (leaf == "class" and higher)
     last = leaf if own_rank else "species" if "genus" in higher or leaf == _NAMES[0] else "taxon"
@@ -192,7 +188,7 @@ def with_taxonomy(truth: Truth, path: Path, ranks: tuple[str, ...] | None = None
     )
     summary = f"Taxonomy {path.name}: {counted(len(lineages), 'taxon', 'taxa')}, ranks {', '.join(taxonomy.ranks)}"
     if trained:
-        summary += f"; {len(trained):,} trained" + (" (those in the training split)" if is_trained is None else "")
+        summary += f"; {len(trained):,} trained"
     if unused := [name for name in table if name not in (*taxonomy.ranks, *higher, leaf, "trained", _BAND)]:
         summary += f". Columns not taken as ranks: {some(unused)}"
     return replace(truth, taxonomy=taxonomy, notes=[*truth.notes, f"{summary}.", *notes])

@@ -5,11 +5,14 @@ import csv
 import io
 import re
 import stat
+from array import array
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from core.errors import InputError
 from core.formats.account import brief, quoted
@@ -32,7 +35,7 @@ _NOT_TEXT = {
 }
 _SEPARATORS = ",;\t|"
 _HEADER_ROWS = 50
-_CHUNK_ROWS = 100_000
+_CHUNK_ROWS = 500
 
 
 def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
@@ -137,7 +140,7 @@ def _rows(
     line = 1
     try:
         for row in reader:
-            cells = [cell.strip() for cell in row]
+            cells = list(map(str.strip, row))
             if any(cells):
                 yield line, cells if trim else row
             line = reader.line_num + 1
@@ -184,10 +187,9 @@ def read_table(
         header.pop()
     names, width = name_columns(path, header, required, optional), len(header)
     untrimmed = {n for n, name in enumerate(names) if name in verbatim}
-    chunks = []
-    while True:
-        batch = list(islice(rows, _CHUNK_ROWS))
-        kept = {}
+    lines, chunks = array("q"), []
+    while batch := list(islice(rows, _CHUNK_ROWS)):
+        kept = []
         for line, cells in batch:
             if verbatim:
                 cells = [cell if n in untrimmed else cell.strip() for n, cell in enumerate(cells)]
@@ -199,9 +201,11 @@ def read_table(
                     )
                 cells = (cells + [""] * width)[:width]
             if cells != header:
-                kept[line] = cells
-        chunks.append(pd.DataFrame(list(kept.values()), index=list(kept), columns=names, dtype="str"))
-        if len(batch) < _CHUNK_ROWS:
-            table = pd.concat(chunks)
-            table.attrs["header"] = header
-            return table
+                lines.append(line)
+                kept.append(cells)
+        if kept:
+            chunks.append([pa.array(column, pa.large_string()) for column in zip(*kept, strict=True)])
+    columns = [pa.chunked_array([chunk[n] for chunk in chunks], pa.large_string()) for n in range(width)]
+    table = pa.table(columns, names=names).combine_chunks().to_pandas().set_axis(np.array(lines))
+    table.attrs["header"] = header
+    return table

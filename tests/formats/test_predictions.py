@@ -269,6 +269,19 @@ def test_namesakes_in_two_folders_are_refused(truth_of, read):
     assert "could be any of" in refusal(read, "file,x,y,w,h,score\nx.jpg,1,1,9,9,0.5\n", "t.csv", on=truth)
 
 
+def test_a_full_coco_file_joins_by_id_only_when_asked(read, truth):
+    document = coco(files=dict.fromkeys(FILES, "frame.jpg"))
+    document["annotations"] = [entry | {"score": 0.5} for entry in document["annotations"]]
+    assert "under two ids" in refusal(read, document)
+    assert detections(read(document, join_by="id"), truth) == EXPECTED
+
+
+def test_both_sides_of_an_unmatched_name_are_told(truth):
+    notes = "".join(join_labels([*NAMES[:2], "ambrosia beetle"], truth)[2])
+    assert "not in the dataset: 'ambrosia beetle'" in notes
+    assert "No class is joined to the dataset's 'Xyleborus affinis'" in notes
+
+
 def test_real_megadetector_output(test_data, truth_of):
     path = test_data / "megadetector/output.json"
     images = json.loads(path.read_text())["images"]

@@ -57,6 +57,7 @@ def test_a_table_saved_otherwise_gives_the_same(saving, folder, truth, truth_of,
         ("1,234;0.5", 1234, 0.5),
         ("1,234;0,5", 1.234, 0.5),
         ("1 234;50%", 1234, 0.5),
+        ("+1E2;.5", 100, 0.5),
     ],
 )
 def test_separators_are_told_from_the_whole_table(read, cells, x, score):
@@ -80,6 +81,11 @@ def test_a_comma_that_could_mean_either_is_refused(read, cells):
 )
 def test_a_faulty_table_is_placed(folder, text, cause):
     assert cause in refusal(read_table, write(folder / "t.csv", text), ["a", "b"])
+
+
+@pytest.mark.parametrize("cell", ["about 12", "#DIV/0!", "12٣", "1_2", "12%"])
+def test_text_that_is_no_number_is_placed(read, cell):
+    assert f"line 2: x is {cell!r}" in refusal(read, f"file,x,y,w,h,score\nplate_1.jpg,{cell},1,20,30,1\n", "t.csv")
 
 
 def test_cells_survive_as_text(folder):
