@@ -14,7 +14,7 @@ from core.scoring.scope import Scope, Selection
 from core.scoring.terms import FALSE_ALARM_CAUSES, MISS_CAUSES
 from core.store import results
 from core.store.entries import Dataset, Run
-from core.tables import XYWH
+from core.tables import TRAIN, XYWH
 
 FOUND, MISNAMED, MISSED = SPECIMEN_OUTCOMES = ("found", "misnamed", "missed")
 
@@ -125,10 +125,32 @@ def records(
     )
 
 
+def label_category(run: Run, label_id: int) -> str:
+    """The dataset's name for one of a run's labels, where it has one."""
+    return results.naming(run).labels[label_id][-1]
+
+
 def examples(dataset: Dataset, name: str, *, avoid: int = -1) -> pd.DataFrame:
-    """A typical specimen of a category, from training if there is one: the one of median size."""
+    """One typical specimen of a category, or none."""
+    typical = _typical(dataset, name)
+    return typical[typical["specimen_id"] != avoid][:1]
+
+
+@lru_cache(1024)
+def _typical(dataset: Dataset, name: str) -> pd.DataFrame:
+    """The two of median size, from training if there are any."""
     every = annotations(dataset)
-    own = every[(every["taxon"] == name) & ~every["crowd"] & (every["specimen_id"] != avoid)]
-    training = own[own["split"].map(dataset.meta["roles"]) == "train"]
+    own = every[(every["taxon"] == name) & ~every["crowd"]]
+    training = own[own["split"].map(dataset.meta["roles"]) == TRAIN]
     own = training if len(training) else own
-    return own.iloc[np.argsort((own["w"] * own["h"]).to_numpy(), kind="stable")[len(own) // 2 :][:1]]
+    return own.iloc[np.argsort((own["w"] * own["h"]).to_numpy(), kind="stable")[(len(own) - 1) // 2 :][:2]]
+
+
+@lru_cache(64)
+def telling_photos(run: Run, scope: Scope) -> Array:
+    """Image ids, those first on which most changes as the confidence moves: they show both finds and false alarms."""
+    outcomes, size = results.scoped_outcomes(run, scope, conf=0.1), run.dataset.meta["images"]
+    specimens = np.bincount(outcomes.specimen_image, minlength=size)[outcomes.images]
+    alarms = np.bincount(outcomes.box_image[~outcomes.box_ignored], minlength=size)[outcomes.images]
+    interest = np.minimum(specimens, 20) * (1 + np.minimum(alarms, 6))
+    return np.asarray(outcomes.images[np.argsort(-interest, kind="stable")])

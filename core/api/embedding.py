@@ -67,7 +67,7 @@ def _agreement(run: Run, split: str | None) -> dict[str, float]:
     return embeddings.cluster_agreement(layout, points(run, split)[0]["category_id"].to_numpy())
 
 
-def figures(run: Run, split: str | None, *, compute: bool) -> dict[str, float]:
+def figures(run: Run, split: str | None, *, compute: bool = False) -> dict[str, float]:
     """Mantel r and p; and ARI and NMI, which are NaN without a UMAP layout."""
     clusters = dict.fromkeys(("ari", "nmi", "clustered"), np.nan)
     if umap_layout(run, split, compute=compute) is not None:

@@ -29,6 +29,8 @@ METRICS = {
     "false_alarms": ("False alarms", "Boxes that find no specimen, or one that was already found."),
     "ignored": ("Ignored", "Boxes inside a crowd region. They are neither right nor wrong."),
     "found_and_named": ("Found and named", "The share of specimens that are found and given the right name at this confidence."),
+    "best_guess_right": ("Best guess right", "The share of specimens whose likeliest species is the true one, whether or not it is reported."),
+    "training_images": ("Training images", "Images of the training split that show the species."),
     "images": ("Images", "Images that were scored."),
     "specimens": ("Specimens", "Labelled specimens that were scored."),
     "max_detections": ("Cap", "Only this many of an image's most confident boxes are scored."),
@@ -64,7 +66,13 @@ CAUSES = {
     "loose": ("Loose boxes", "Found, but with a box that fails the stricter overlaps."),
     "misnamed": ("Misnamed", "Found, but given the wrong name."),
 }
-LOWER_IS_BETTER = ("false_alarms", "false_alarms_per_image", "missed", "over_commit", "fpr_at_95tpr", "_ece")
+_LOWER_IS_BETTER = ("false_alarms_per_image", "over_commit", "fpr_at_95tpr", "_ece")
+_NEITHER_GOOD_NOR_BAD = ("conf", "mean_depth", "ideal_depth", "mantel_p")
+# The headings of the benchmark's tables, without their split, where they are not a figure's own name.
+_HEADINGS = {
+    "true detection recall": "Detection recall counting every box. The protocol's figure first drops boxes that name a species which the split does not list.",
+    "novelty auroc": "How well a found specimen's confidence tells trained from unseen species. 0.5 is guessing.",
+}
 
 
 def _entry(key: str) -> tuple[str, str]:
@@ -72,7 +80,11 @@ def _entry(key: str) -> tuple[str, str]:
         if key not in METRICS and key.endswith(ending):
             rank = key.removesuffix(ending)
             return name.format(rank.capitalize()), meaning.format(rank)
-    return METRICS.get(key) or CAUSES.get(key) or (key.replace("_", " ").capitalize(), "")
+    return (
+        METRICS.get(key)
+        or CAUSES.get(key)
+        or (key if " " in key or not key.islower() else key.replace("_", " ").capitalize(), "")
+    )
 
 
 def label(key: str) -> str:
@@ -80,7 +92,29 @@ def label(key: str) -> str:
 
 
 def meaning(key: str) -> str:
-    return _entry(key)[1]
+    return _HEADINGS.get(key) or _entry(key)[1]
+
+
+def key_of(heading: str) -> str:
+    """The key of the figure that a heading such as `iid_test genus accuracy` ends in; else the heading."""
+    words = heading.split()
+    endings = [" ".join(words[n:]).lower() for n in range(len(words))]
+    keys = {name.lower(): key for key, (name, _) in METRICS.items()}
+    for ending in endings:
+        if ending in _HEADINGS or ending in keys:
+            return keys.get(ending, ending)
+        if len(ending.split()) == 2 and f"_{ending.split()[1]}" in _BY_RANK:
+            return ending.replace(" ", "_")
+    return heading
+
+
+def is_score(key: str) -> bool:
+    """Whether some value of it is the best."""
+    return bool(meaning(key)) and key not in _NEITHER_GOOD_NOR_BAD
+
+
+def lower_is_better(key: str) -> bool:
+    return key.endswith(_LOWER_IS_BETTER)
 
 
 def shown_metrics(run: Run) -> list[str]:

@@ -1,5 +1,6 @@
 """A run's figures, a row a split."""
 
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
@@ -11,6 +12,7 @@ from core.api.scopes import confidence, each_split
 from core.scoring import hierarchy, operating, uncertainty
 from core.scoring.reference import agnostic_report
 from core.scoring.scope import Scope
+from core.scoring.terms import CONFIDENCE_GRID
 from core.store import results
 from core.store.entries import Run
 
@@ -24,12 +26,16 @@ def metrics(
     conf = confidence(run, conf)
     rows = {}
     for part in each_split(run, scope or Scope()):
-        row = split_row(run, part, conf, crowd=crowd)
-        if intervals:
-            bounds = uncertainty.with_bounds(resampling.draws(run, part, conf, crowd=crowd))
-            row |= {name: value for name, value in bounds.items() if name.endswith(("_low", "_high"))}
-        rows[part.split] = row
+        rows[part.split] = split_row(run, part, conf, crowd=crowd) | (
+            bounds(run, part, conf, crowd) if intervals else {}
+        )
     return pd.DataFrame.from_dict(rows, orient="index").rename_axis("split")
+
+
+def bounds(run: Run, scope: Scope, conf: float, crowd: bool = False) -> dict[str, float]:
+    """`_low` and `_high` of each headline figure of one split."""
+    every = uncertainty.with_bounds(resampling.draws(run, scope, conf, crowd=crowd))
+    return {name: value for name, value in every.items() if name.endswith(("_low", "_high"))}
 
 
 def split_row(run: Run, scope: Scope, conf: float, *, crowd: bool = False) -> dict[str, Any]:
@@ -84,3 +90,22 @@ def reference(run: Run, conf: float | None = None, *, crowd: bool = False) -> di
         for split in run.splits
     }
     return agnostic_report(rows, run.dataset.cap)
+
+
+@lru_cache(256)
+def sweep(run: Run, scope: Scope) -> pd.DataFrame:
+    """Counts and rates at each step of the confidence."""
+    return operating.sweep(results.scoped_outcomes(run, scope), CONFIDENCE_GRID)
+
+
+@lru_cache(256)
+def pooled_intervals(run: Run, scope: Scope, conf: float) -> dict[str, float]:
+    """The rates at a confidence with their bounds, over all the scope's splits together."""
+    rates = resampling.rate_draws(run, scope, np.array([conf]), resampling.population(run, scope.split))
+    return uncertainty.with_bounds({name: draws[0] for name, draws in rates.items()})
+
+
+def bands_in(run: Run, scope: Scope) -> list[Scope]:
+    """The scope cut into the bands that it holds."""
+    parts = [replace(scope, band=band) for band in run.dataset.truth.tree.bands if scope.band in (None, band)]
+    return [part for part in parts if len(results.selection(run, part).images)]

@@ -1,5 +1,7 @@
 """Verdicts on a dataset, and what they change: reviewed scores, true precision and corrected labels."""
 
+import shutil
+import tempfile
 from collections.abc import Sequence
 from itertools import takewhile
 from pathlib import Path
@@ -88,6 +90,13 @@ def reviewed_metrics(run: Run, scope: Scope, conf: float) -> pd.DataFrame:
     shown = ["agnostic_ap", "agnostic_ap50", "recall", "precision", "false_alarms_per_image", "found", "missed"]
     table = pd.DataFrame.from_dict(rows, orient="index")[[*shown, "false_alarms"]]
     return table.rename_axis(["split", "labels"])
+
+
+def corrected_archive(dataset: Dataset) -> bytes:
+    """The files of `export_corrected`, zipped."""
+    with tempfile.TemporaryDirectory() as folder:
+        export_corrected(dataset, Path(folder, "labels"))
+        return Path(shutil.make_archive(f"{folder}/archive", "zip", Path(folder, "labels"))).read_bytes()
 
 
 def export_corrected(dataset: Dataset, folder: Path, *, force: bool = False) -> Sequence[Path]:

@@ -1,6 +1,7 @@
 """Choose a confidence on one part of the data, and see what it gives on the others."""
 
 from dataclasses import asdict, replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from core.errors import InputError
 from core.scoring import operating, uncertainty
 from core.scoring.operating import Outcomes
 from core.scoring.scope import Scope, Selection
-from core.scoring.thresholds import Goal, choose
+from core.scoring.thresholds import Choice, Goal, choose
 from core.store import results
 from core.store.entries import Run
 
@@ -41,6 +42,11 @@ def choosing_scope(run: Run, split: str | None, band: str | None, taxon: str | N
     return scope_of(run, split or run.splits[0], band, taxon)
 
 
+@lru_cache(256)
+def choice(run: Run, scope: Scope, goal: Goal, holdout: float | None, *, on_grid: bool) -> Choice:
+    return choose(results.scoped_outcomes(run, scope).within(parts(run, scope, holdout)[0]), goal, on_grid=on_grid)
+
+
 def threshold(
     run: Run, scope: Scope, goal: Goal, *, holdout: float | None = None, per_taxon: bool = False, on_grid: bool = False
 ) -> dict[str, Any]:
@@ -50,31 +56,31 @@ def threshold(
     """
     choosing, held_out = parts(run, scope, holdout)
     outcomes = results.scoped_outcomes(run, scope)
-    choice = choose(outcomes.within(choosing), goal, on_grid=on_grid)
+    chosen = choice(run, scope, goal, holdout, on_grid=on_grid)
     report: dict[str, Any] = {
         "run": run.name,
         "dataset": run.dataset.name,
         "goal": asdict(goal) | {"bound": goal.loss_bound if goal.guarantee else None, "in_words": str(goal)},
         "chosen_on": asdict(scope) | {"images": len(outcomes.within(choosing).images), "holdout": holdout},
-        **asdict(choice),
+        **asdict(chosen),
         "max_detections": run.dataset.cap,
         "splits": {},
     }
-    if choice.conf is not None:
+    if chosen.conf is not None:
         stored = [part for part in results.stored_figures(run) if scope.band in (None, part.band)]
         for split in run.splits:
             images = resampling.population(run, split)
             bands = {
                 part.band: _row(
-                    run, results.scoped_outcomes(run, replace(part, taxon=scope.taxon)), choice.conf, images
+                    run, results.scoped_outcomes(run, replace(part, taxon=scope.taxon)), chosen.conf, images
                 )
                 for part in stored
                 if part.split == split and part.band
             }
             own = results.scoped_outcomes(run, replace(scope, split=split))
-            report["splits"][split] = _row(run, own, choice.conf, images) | {"bands": bands}
+            report["splits"][split] = _row(run, own, chosen.conf, images) | {"bands": bands}
         if holdout:
-            report["held_out"] = _row(run, outcomes.within(held_out), choice.conf, held_out)
+            report["held_out"] = _row(run, outcomes.within(held_out), chosen.conf, held_out)
     if per_taxon:
         report["taxa"] = _per_taxon(run, scope, goal, choosing, held_out)
     return report
@@ -146,13 +152,13 @@ def _per_taxon(run: Run, scope: Scope, goal: Goal, choosing: Array, held_out: Ar
             outcomes = results.class_outcomes(run, results.scored_images(run), category)
         else:
             outcomes = results.scoped_outcomes(run, Scope(taxon=truth.tree.lineage(name)))
-        choice = choose(outcomes.within(choosing), goal)
-        own: dict[str, Any] = asdict(choice) | {"splits": {}}
-        if choice.conf is not None:
+        chosen = choose(outcomes.within(choosing), goal)
+        own: dict[str, Any] = asdict(chosen) | {"splits": {}}
+        if chosen.conf is not None:
             for split, images in everywhere.items():
                 if len(outcomes.within(images).images):
-                    own["splits"][split] = _row(run, outcomes.within(images), choice.conf, images)
+                    own["splits"][split] = _row(run, outcomes.within(images), chosen.conf, images)
             if len(held_out):
-                own["held_out"] = _row(run, outcomes.within(held_out), choice.conf, held_out)
+                own["held_out"] = _row(run, outcomes.within(held_out), chosen.conf, held_out)
         taxa[name] = own
     return taxa

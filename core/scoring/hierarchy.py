@@ -184,3 +184,34 @@ def _band_report(answers: Answers) -> dict[str, Any]:
         "mean_depth": own["mean_depth"],
         **{f"correct_{rank}_when_known": own[f"{rank}_accuracy"] for rank in answers.ranks[-2:-4:-1]},
     }
+
+
+def threshold_sweep(answers: Answers, thresholds: Sequence[float], rank: int, grid: Array) -> dict[str, Array]:
+    """How the depth figures move as one rank's threshold runs over `grid`, the other ranks' staying as they are.
+
+    Each specimen has only two possible depths, with that rank accepted or refused, so this is a cumulative sum.
+    """
+    trained = answers.ideal_depth == len(answers.ranks)
+    step = np.searchsorted(grid, answers.score[:, rank], side="right")
+
+    def shares(threshold: float) -> dict[str, tuple[Array, Array]]:
+        depth = answers.at([*thresholds[:rank], threshold, *thresholds[rank + 1 :]]).depth
+        right = (depth == answers.ideal_depth) & (answers.right_depth >= depth)
+        return {
+            "over_commit": (depth > answers.ideal_depth, ~trained),
+            "mean_depth": (depth, trained),
+            "known_named_correctly": (right, trained),
+            "right_depth_and_taxon": (right, np.ones(len(answers), bool)),
+        }
+
+    accepted, refused, curves = shares(-np.inf), shares(np.inf), {}
+    for name, (values, among) in accepted.items():
+        change = np.bincount(step, (refused[name][0].astype(int) - values) * among, len(grid) + 1)
+        curves[name] = ratio((values * among).sum() + change.cumsum()[:-1], among.sum())
+    return curves
+
+
+def implied_thresholds(answers: Answers) -> tuple[float, ...]:
+    """For records that came without thresholds: the lowest score accepted at each rank."""
+    accepted = (answers.score[answers.depth > rank, rank] for rank in range(len(answers.ranks)))
+    return tuple(float(scores.min(initial=1.0)) for scores in accepted)

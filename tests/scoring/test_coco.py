@@ -33,7 +33,8 @@ found = st.lists(
 
 def matched(truth, boxes, cap=100):
     columns = ["image_id", "category_id", "x", "y", "w", "h"]
-    specimens = pd.DataFrame([(i, c, *b, crowd) for i, c, b, crowd in truth], columns=[*columns, "crowd"], dtype=int)
+    specimens = pd.DataFrame([(i, c, *b, crowd) for i, c, b, crowd in truth], columns=[*columns, "crowd"], dtype=float)
+    specimens = specimens.astype({"image_id": int, "category_id": int})
     specimens = specimens.assign(area=specimens["w"] * specimens["h"]).sort_values("image_id", kind="stable")
     detections = pd.DataFrame([(i, c, *b, s) for i, c, b, s in boxes], columns=[*columns, "score"])
     return match(specimens, detections.assign(label_id=0), cap=cap, by_class=True)

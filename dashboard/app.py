@@ -1,0 +1,28 @@
+"""The dashboard's entry script: navigation and the global filters."""
+
+from pathlib import Path
+
+import streamlit as st
+
+from dashboard import filters, forms, later, session, start
+from dashboard.navigation import GROUPS
+
+st.set_page_config(page_title="Taxonlens", page_icon=":material/bug_report:", layout="wide")
+st.html(Path(__file__).with_name("app.css"))
+
+pages = {
+    group: [st.Page(page.file, title=page.title, icon=f":material/{page.icon}:", url_path=page.name) for page in own]
+    for group, own in GROUPS.items()
+}
+chosen = st.navigation(pages, position="top")
+page = next(page for own in GROUPS.values() for page in own if page.title == chosen.title)
+
+with session.shown_errors():
+    later.begin()
+    start.sample_progress()
+    forms.account()
+    if page.takes is None or filters.apply(page):
+        chosen.run()
+    else:
+        start.nothing_to_show(page)
+    later.rerun_when_ready()

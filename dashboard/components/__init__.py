@@ -1,0 +1,1 @@
+"""Browser-side parts, written in plain JavaScript and CSS."""

@@ -1,0 +1,182 @@
+// A photo with zoom, pan and boxes. The picture is drawn on a canvas of the screen's size, so its own size costs nothing.
+class Photo {
+  constructor() {
+    this.canvas = make("canvas");
+    this.svg = make("svg", { preserveAspectRatio: "none" });
+    this.tip = make("div", { class: "tip", hidden: "" });
+    this.legend = make("div", { class: "legend" });
+    const tools = [["+", "Zoom in", () => this.zoom(1.6)], ["−", "Zoom out", () => this.zoom(1 / 1.6)], ["⤢", "Whole photo", () => this.fit()]];
+    const buttons = tools.map(([sign, title, onclick]) => Object.assign(make("button", { title, "aria-label": title }, sign), { onclick }));
+    this.stage = make("div", { class: "stage" }, this.canvas, this.svg, this.tip, make("div", { class: "tools" }, ...buttons));
+    this.root = make("div", { class: "photo" }, this.stage, this.legend);
+    this.hiddenKinds = new Set();
+    this.layers = {};
+    this.listen();
+    new ResizeObserver(() => this.data && this.reset()).observe(this.stage);
+  }
+
+  listen() {
+    const stage = this.stage;
+    const at = (event) => {
+      const frame = stage.getBoundingClientRect();
+      return [event.clientX - frame.left, event.clientY - frame.top];
+    };
+    stage.addEventListener("wheel", (event) => {
+      if (!this.data.wheel && !event.ctrlKey) return;
+      event.preventDefault();
+      this.zoom(Math.exp(-event.deltaY * (event.deltaMode ? 0.05 : 0.002)), at(event));
+    }, { passive: false });
+    stage.ondblclick = (event) => event.target.tagName !== "BUTTON" && this.zoom(2.5, at(event));
+    stage.onpointerdown = (event) => {
+      if (event.target.tagName === "BUTTON") return;
+      this.grip = at(event);
+      stage.setPointerCapture(event.pointerId);
+    };
+    stage.onpointerup = stage.onpointercancel = () => (this.grip = null);
+    stage.onpointerleave = () => (this.tip.hidden = true);
+    stage.onpointermove = (event) => {
+      const point = at(event);
+      if (!this.grip) return this.hover(point);
+      const { x, y, scale } = this.view;
+      this.show(x - (point[0] - this.grip[0]) / scale, y - (point[1] - this.grip[1]) / scale, scale);
+      this.grip = point;
+    };
+  }
+
+  update(data) {
+    const samePlace = this.data?.place === data.place;
+    if (this.data?.id !== data.id) this.layers = {};
+    this.data = data;
+    this.stage.style.height = `${data.height}px`;
+    this.shapes = data.boxes.map((box) => ({ box, node: outline(box.xywh, data.styles[box.kind]) }));
+    this.svg.replaceChildren(...this.shapes.map((shape) => shape.node));
+    if (data.focus) {
+      const [x, y, w, h] = data.focus, gap = 0.12 * Math.max(w, h);
+      this.svg.append(make("rect", { class: "focus", x: x - gap, y: y - gap, width: w + 2 * gap, height: h + 2 * gap, rx: gap }));
+    }
+    for (const name of ["overview", "detail"]) this.load(name, data[name]);
+    this.setConf(data.conf);
+    if (!samePlace) this.reset();
+  }
+
+  load(name, layer) {
+    if (!layer || this.layers[name]?.url === layer.url) return;
+    const image = Object.assign(new Image(), { src: layer.url }), id = this.data.id;
+    image.decode().then(() => {
+      if (id !== this.data.id) return;
+      this.layers[name] = { ...layer, image };
+      this.stage.dataset[name] = `${image.naturalWidth}x${image.naturalHeight}`;
+      this.draw();
+    }, () => {});
+  }
+
+  // A box shows from its score up; a specimen that it would have found shows as missed below that.
+  setConf(conf) {
+    const counts = new Map();
+    for (const shape of this.shapes) {
+      const { kind, from, below } = shape.box;
+      const applies = (from === undefined || from >= conf) && (below === undefined || below < conf);
+      counts.set(kind, (counts.get(kind) ?? 0) + applies);
+      const visible = applies && !this.hiddenKinds.has(kind);
+      if (visible !== shape.visible) set(shape.node, { class: kind, display: visible ? "inline" : "none" });
+      shape.visible = visible;
+    }
+    const entries = Object.entries(this.data.styles).filter(([kind]) => counts.has(kind)).map(([kind, style]) => {
+      const shown = !this.hiddenKinds.has(kind);
+      const entry = make("button", { "aria-pressed": shown, title: "Show or hide" }, swatch(style), `${style.label} ${counts.get(kind)}`);
+      entry.onclick = () => {
+        this.hiddenKinds[shown ? "add" : "delete"](kind);
+        this.setConf(conf);
+      };
+      return entry;
+    });
+    this.legend.replaceChildren(...entries);
+  }
+
+  get frame() {
+    return [this.stage.clientWidth, this.stage.clientHeight];
+  }
+
+  get leastScale() {
+    return Math.min(this.frame[0] / this.data.size[0], this.frame[1] / this.data.size[1]);
+  }
+
+  fit() {
+    this.show(0, 0, this.leastScale);
+  }
+
+  reset() {
+    if (!this.data.focus || !this.data.close) return this.fit();
+    const [x, y, w, h] = this.data.focus, [width, height] = this.frame;
+    const scale = Math.max(Math.min(width / (4 * w), height / (4 * h), 6), this.leastScale);
+    this.show(x + w / 2 - width / scale / 2, y + h / 2 - height / scale / 2, scale);
+  }
+
+  zoom(factor, [px, py] = this.frame.map((side) => side / 2)) {
+    const { x, y, scale } = this.view;
+    const next = Math.min(Math.max(scale * factor, this.leastScale), Math.max(16, this.leastScale));
+    this.show(x + px / scale - px / next, y + py / scale - py / next, next);
+  }
+
+  show(x, y, scale) {
+    if (!(scale > 0)) return;
+    const inside = (start, axis) => {
+      const spare = this.data.size[axis] - this.frame[axis] / scale;
+      return spare < 0 ? spare / 2 : Math.min(Math.max(start, 0), spare);
+    };
+    this.view = { x: inside(x, 0), y: inside(y, 1), scale };
+    this.tip.hidden = true;
+    this.draw();
+    clearTimeout(this.settling);
+    this.settling = setTimeout(() => this.askForDetail(), 250);
+  }
+
+  // Once the view rests closer than the overview resolves, ask for that part at the photo's own resolution.
+  askForDetail() {
+    const { x, y, scale } = this.view, [across, down] = this.frame.map((side) => side / scale);
+    const [width, height] = this.data.size, needed = Math.min(scale * devicePixelRatio, 1);
+    const wanted = [Math.max(x, 0), Math.max(y, 0), Math.min(x + across, width), Math.min(y + down, height)];
+    const serves = (layer) => {
+      if (!layer) return false;
+      const [left, top, w, h] = layer.window;
+      const covers = left <= wanted[0] && top <= wanted[1] && left + w >= wanted[2] - 1 && top + h >= wanted[3] - 1;
+      return covers && layer.scale >= 0.95 * needed;
+    };
+    if (this.data.overview && this.root.isConnected && !serves(this.data.overview) && !serves(this.data.detail)) {
+      this.emit("window", { id: this.data.id, corners: wanted });
+    }
+  }
+
+  draw() {
+    cancelAnimationFrame(this.drawing);
+    this.drawing = requestAnimationFrame(() => {
+      if (!this.view) return;
+      const { x, y, scale } = this.view, [width, height] = this.frame, k = scale * devicePixelRatio;
+      set(this.svg, { viewBox: `${x} ${y} ${width / scale} ${height / scale}` });
+      Object.assign(this.canvas, { width: width * devicePixelRatio, height: height * devicePixelRatio });
+      const pen = this.canvas.getContext("2d");
+      pen.setTransform(k, 0, 0, k, -x * k, -y * k);
+      pen.imageSmoothingQuality = "medium";
+      pen.fillStyle = "rgba(128, 128, 128, 0.2)";
+      pen.fillRect(0, 0, ...this.data.size);
+      for (const layer of [this.layers.overview, this.layers.detail]) if (layer) pen.drawImage(layer.image, ...layer.window);
+    });
+  }
+
+  hover([px, py]) {
+    if (!this.view) return;
+    const x = this.view.x + px / this.view.scale, y = this.view.y + py / this.view.scale;
+    const under = this.shapes
+      .filter(({ visible, box: { xywh: [left, top, w, h] } }) => visible && x >= left && x <= left + w && y >= top && y <= top + h)
+      .sort((a, b) => a.box.xywh[2] * a.box.xywh[3] - b.box.xywh[2] * b.box.xywh[3])
+      .slice(0, 3);
+    this.tip.hidden = !under.length;
+    this.tip.replaceChildren(...under.map(({ box }) => {
+      const style = this.data.styles[box.kind];
+      return make("section", {}, make("b", {}, swatch(style), style.label), ...box.lines.map(textLine));
+    }));
+    const [width, height] = this.frame;
+    this.tip.style.left = `${Math.max(0, Math.min(px + 14, width - this.tip.offsetWidth))}px`;
+    this.tip.style.top = `${py + 14 + this.tip.offsetHeight > height ? Math.max(0, py - 14 - this.tip.offsetHeight) : py + 14}px`;
+  }
+}

@@ -1,0 +1,103 @@
+"""How a classifier's depth, probabilities and familiarity scores stand against the truth."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+import plotly.graph_objects as go
+
+from core.boxes import Array
+from core.scoring import novelty
+from dashboard import palette
+from dashboard.figures.base import SHARE, figure
+from dashboard.text import html, words
+
+_DIAGONAL = {"type": "scatter", "x": [0, 1], "y": [0, 1], "mode": "lines", "showlegend": False, "hoverinfo": "skip"}
+_DIAGONAL["line"] = {"color": palette.GREY, "dash": "dot", "width": 1}
+
+
+def depths(ideal: Array, reported: Array, ranks: Sequence[str]) -> go.Figure:
+    """Counts of ideal against reported depth, in the colours of stopping early, at the right depth, and too late."""
+    names = ["none", *map(html, ranks)]
+    counts = np.bincount(ideal.astype(int) * len(names) + reported, minlength=len(names) ** 2).reshape(len(names), -1)
+    present = np.flatnonzero(counts.sum(axis=1))
+    counts, beyond = counts[present], np.sign(np.arange(len(names)) - present[:, None])
+    traces = []
+    for sign, outcome in ((-1, "cautious"), (0, "right"), (1, "over_commit")):
+        colour, shown = palette.OUTCOMES[outcome].colour, (beyond == sign) & (counts > 0)
+        traces.append({
+            "type": "heatmap", "x": names, "y": [names[n] for n in present], "zmin": 0, "zmax": 1, "showscale": False,
+            "z": np.where(shown, counts / counts.sum(axis=1, keepdims=True), np.nan), "xgap": 2, "ygap": 2,
+            "colorscale": [[0, palette.faint(colour, 0.12)], [1, palette.faint(colour, 0.9)]], "hoverinfo": "skip",
+        })  # fmt: skip
+    rows, columns = np.nonzero(counts)
+    labels = {
+        "x": [names[n] for n in columns],
+        "y": [names[n] for n in present[rows]],
+        "text": [f"{n:,}" for n in counts[rows, columns]],
+    }
+    traces.append({"type": "scatter", "mode": "text", "hoverinfo": "skip", **labels})
+    grid = {"showgrid": False, "type": "category"}
+    return figure(traces, x="Reported down to", y="Could be right down to", xaxis=grid, yaxis=grid, showlegend=False)
+
+
+def reliability(tables: Mapping[str, pd.DataFrame]) -> go.Figure:
+    """Below the diagonal, a model is surer than it should be. A dot is larger where its bin holds more."""
+    traces = [_DIAGONAL]
+    for n, (name, table) in enumerate(tables.items()):
+        own = table[table["count"] > 0]
+        traces.append({
+            "type": "scatter", "name": html(name), "x": own["confidence"], "y": own["accuracy"], "customdata": own["count"],
+            "mode": "lines+markers", "line": {"color": palette.series(n), "dash": palette.DASHES[n % 5], "width": 1.5},
+            "marker": {"size": 4 + 12 * np.sqrt(own["count"] / max(table["count"].max(), 1))},
+            "hovertemplate": "Stated %{x:.2f}, right %{y:.2f}<br>%{customdata:,} specimens",
+        })  # fmt: skip
+    return figure(traces, x="Stated probability", y="Share that is right", xaxis=SHARE, yaxis=SHARE, showlegend=True)
+
+
+def distributions(scores: Mapping[str, Array], threshold: float) -> go.Figure:
+    low = min(0.0, *(own.min() for own in scores.values()))
+    edges = np.linspace(low, max(1.0, *(own.max() for own in scores.values())), 21)
+    traces = []
+    for n, (name, own) in enumerate(scores.items()):
+        shares = np.histogram(own, edges)[0] / len(own)
+        line = {"color": palette.series(n), "shape": "hv", "dash": palette.DASHES[n % 5]}
+        traces.append(
+            {
+                "type": "scatter",
+                "name": html(words(name)),
+                "x": edges,
+                "y": np.append(shares, shares[-1]),
+                "mode": "lines",
+                "line": line,
+            }
+        )
+    marker = {
+        "type": "line",
+        "x0": threshold,
+        "x1": threshold,
+        "yref": "paper",
+        "y0": 0,
+        "y1": 1,
+        "line": {"color": palette.GREY, "width": 2},
+    }
+    return figure(
+        traces,
+        x="Familiarity (the grey line is the threshold)",
+        y="Share of specimens",
+        shapes=[marker],
+        showlegend=True,
+    )
+
+
+def roc(known: Array, unknown: Mapping[str, Array]) -> go.Figure:
+    traces = [_DIAGONAL]
+    for n, (name, own) in enumerate(unknown.items(), start=1):
+        curve, line = novelty.roc(known, own), {"color": palette.series(n), "dash": palette.DASHES[n % 5]}
+        label = f"{html(words(name))}, AUROC {novelty.auroc(known, own):.2f}"
+        traces.append(
+            {"type": "scatter", "name": label, "x": curve["fpr"], "y": curve["tpr"], "mode": "lines", "line": line}
+        )
+    return figure(
+        traces, x="Unknown specimens accepted", y="Known specimens accepted", xaxis=SHARE, yaxis=SHARE, showlegend=True
+    )

@@ -1,0 +1,107 @@
+"""Sweeps of the confidence, several to a figure."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import plotly.graph_objects as go
+
+from core.api import glossary
+from dashboard import palette
+from dashboard.figures.base import SHARE, figure
+from dashboard.text import html
+
+RATES = ("recall", "precision", "false_alarms_per_image")
+
+
+@dataclass(frozen=True)
+class Curve:
+    """`now` is the sweep's row at the chosen confidence; `band` has conf and each rate's _low and _high."""
+
+    name: str
+    sweep: pd.DataFrame
+    now: Mapping[str, float]
+    colour: str
+    dash: str
+    band: pd.DataFrame | None = None
+
+
+def alarm_range(sweeps: Sequence[pd.DataFrame], now: float = 0.0) -> float:
+    """Where to cut the false-alarm axis: the flood of boxes at the lowest confidences would flatten the rest."""
+    useful = [sweep.loc[sweep["conf"] >= 0.05, "false_alarms_per_image"].max() for sweep in sweeps]
+    return float(np.nanmax([*useful, min(now, 4 * np.nanmax([*useful, 0])), 0.1])) * 1.05
+
+
+def _traces(curve: Curve, x: str, y: str, **axes: str) -> list[dict[str, Any]]:
+    rows = curve.sweep.iloc[np.r_[0:50:2, 50 : len(curve.sweep) : 5]]
+    shared = {"type": "scatter", "legendgroup": curve.name, "name": html(curve.name), "showlegend": False, **axes}
+    hover = f"{glossary.label(x)} %{{x:.3f}}<br>{glossary.label(y)} %{{y:.3f}}"
+    hover += "" if x == "conf" else "<br>Confidence %{customdata:.3f}"
+    line = {"color": curve.colour, "dash": curve.dash, "width": 2}
+    traces = [
+        shared
+        | {
+            "x": rows[x],
+            "y": rows[y],
+            "customdata": rows["conf"],
+            "mode": "lines",
+            "line": line,
+            "hovertemplate": hover,
+        },
+        shared
+        | {
+            "x": [curve.now[x]],
+            "y": [curve.now[y]],
+            "mode": "markers",
+            "marker": {"color": curve.colour, "size": 10},
+            "hoverinfo": "skip",
+        },
+    ]
+    if curve.band is not None:
+        band = curve.band.assign(x=np.interp(curve.band["conf"], curve.sweep["conf"], curve.sweep[x]))
+        band = band.dropna(subset=["x", f"{y}_low"])
+        around = {"x": np.r_[band["x"], band["x"][::-1]], "y": np.r_[band[f"{y}_low"], band[f"{y}_high"][::-1]]}
+        traces.append(
+            shared
+            | around
+            | {"fill": "toself", "fillcolor": palette.faint(curve.colour, 0.12), "mode": "none", "hoverinfo": "skip"}
+        )
+    return traces
+
+
+def _axis(key: str, curves: Sequence[Curve]) -> dict[str, Any]:
+    if key != "false_alarms_per_image":
+        return SHARE
+    top = alarm_range([curve.sweep for curve in curves], max((curve.now[key] for curve in curves), default=0))
+    return {"range": [-0.02 * top, top]}
+
+
+def against_confidence(curves: Sequence[Curve]) -> go.Figure:
+    """Recall, precision and false alarms an image, side by side."""
+    traces, layout = [], {}
+    for n, rate in enumerate(RATES):
+        axis = str(n + 1) if n else ""
+        for curve in curves:
+            own = _traces(curve, "conf", rate, xaxis=f"x{axis}", yaxis=f"y{axis}")
+            traces += [own[0] | {"showlegend": n == 0}, *own[1:]]
+        domain = [n * 0.36, n * 0.36 + 0.28]
+        layout[f"xaxis{axis}"] = {
+            "domain": domain,
+            "anchor": f"y{axis}",
+            "range": [0, 1],
+            "title": {"text": "Confidence"},
+        }
+        title = {"text": glossary.label(rate), "standoff": 4}
+        layout[f"yaxis{axis}"] = {"anchor": f"x{axis}", "title": title} | _axis(rate, curves)
+    return figure(traces, height=380, showlegend=True, **layout)
+
+
+def trade_off(curves: Sequence[Curve], x: str, y: str) -> go.Figure:
+    traces = []
+    for curve in curves:
+        line, *rest = _traces(curve, x, y)
+        traces += [line | {"showlegend": True}, *rest]
+    axes = {"xaxis": _axis(x, curves), "yaxis": _axis(y, curves)}
+    return figure(traces, height=420, x=glossary.label(x), y=glossary.label(y), showlegend=True, **axes)

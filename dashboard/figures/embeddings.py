@@ -1,0 +1,37 @@
+"""The map of a run's embeddings."""
+
+import numpy as np
+import pandas as pd
+import plotly.graph_objects as go
+
+from core.boxes import Array
+from dashboard import palette
+from dashboard.figures.base import figure
+from dashboard.text import taxon_html
+
+_SYMBOLS = ("circle", "diamond", "square", "triangle-up", "cross", "x", "triangle-down", "star")
+# Beyond this many points SVG gets slow, and WebGL takes over.
+_MOST_SVG = 3000
+
+
+def scatter(layout: Array, rows: pd.DataFrame, groups: pd.Series, rank: str, leaf: str) -> go.Figure:
+    """A point's custom data is its specimen id. `rank` is what `groups` names: a rank, band or outcome."""
+    traces = []
+    for n, (name, own) in enumerate(groups.groupby(groups, sort=True).indices.items()):
+        style = palette.OUTCOMES.get(name) if rank == "outcome" else None
+        symbol = _SYMBOLS[(n if rank in ("outcome", "band") else n // len(palette.SERIES)) % len(_SYMBOLS)]
+        traces.append({
+            "type": "scatter" if len(rows) <= _MOST_SVG else "scattergl",
+            "mode": "markers",
+            "name": style.label if style else taxon_html(name, rank),
+            "x": layout[own, 0].astype(np.float32),
+            "y": layout[own, 1].astype(np.float32),
+            "customdata": rows.index[own].to_numpy()[:, None].tolist(),
+            "text": [taxon_html(taxon, leaf) for taxon in rows["taxon"].iloc[own]],
+            "hoverinfo": "text",
+            "marker": {"color": style.colour if style else palette.series(n), "symbol": symbol, "size": 7 if len(rows) <= _MOST_SVG else 4, "opacity": 0.8},
+        })  # fmt: skip
+    bare = {"visible": False}
+    return figure(
+        traces, height=520, xaxis=bare, yaxis=bare, dragmode="lasso", showlegend=True, legend={"itemsizing": "constant"}
+    )

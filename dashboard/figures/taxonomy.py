@@ -1,0 +1,153 @@
+"""Results laid over the taxonomy."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+import plotly.graph_objects as go
+
+from core.api import glossary
+from core.taxonomy import Lineage
+from dashboard import palette
+from dashboard.figures.base import SHARE, figure
+from dashboard.text import html, taxon_html, words
+
+
+def _label(path: Lineage, ranks: Sequence[str]) -> str:
+    return taxon_html(path[-1], ranks[len(path) - 1]) if path else "not found"
+
+
+def sunburst(tree: pd.DataFrame, ranks: Sequence[str], metric: str, *, equal: bool) -> go.Figure:
+    """With `equal`, every species gets the same angle, so that rare ones can be seen."""
+    paths = tree["path"].tolist()
+    ids = {path: str(n) for n, path in enumerate(paths)}
+    leaves = np.array([len(path) == len(ranks) for path in paths])
+    trace = {
+        "type": "sunburst",
+        "ids": list(ids.values()),
+        "parents": [ids.get(path[:-1], "") for path in paths],
+        "labels": [_label(path, ranks) for path in paths],
+        "values": leaves * (1 if equal else tree["specimens"]),
+        "customdata": tree[["value", "specimens"]],
+        "sort": False,
+        "insidetextorientation": "radial",
+        "leaf": {"opacity": 1},
+        "marker": {
+            "colors": tree["value"],
+            "colorscale": palette.SCALE,
+            "reversescale": glossary.lower_is_better(metric),
+            "cmin": 0,
+            "cmax": len(ranks) if metric == "mean_depth" else 1,
+            "colorbar": {"title": {"text": glossary.label(metric), "side": "right"}, "thickness": 12, "len": 0.6},
+        },
+        "hovertemplate": f"%{{label}}<br>{glossary.label(metric)} %{{customdata[0]:.3f}}<br>%{{customdata[1]:,}} specimens<extra></extra>",
+    }
+    return figure([trace], height=620, margin={"l": 0, "r": 0, "t": 0, "b": 0})
+
+
+def confusion(table: pd.DataFrame, ranks: Sequence[str]) -> go.Figure:
+    """Each row sums to 1. A heatmap reports no clicks, so each filled cell has a marker, whose index is its row in `table`."""
+    rows = sorted(set(table["true"]))
+    columns = sorted(set(table["predicted"]), key=lambda path: (not path, path))
+    y, x = (
+        table[name].map({path: n for n, path in enumerate(paths)}.get).to_numpy()
+        for name, paths in (("true", rows), ("predicted", columns))
+    )
+    share = (table["specimens"] / table.groupby("true")["specimens"].transform("sum")).to_numpy()
+    same = (table["true"] == table["predicted"]).to_numpy()
+    side = max(min(520 / len(rows), 800 / len(columns), 44), 9)
+    traces = []
+    for chosen, outcome in (
+        (same, "found"),
+        (~same & (table["predicted"] != ()), "misnamed"),
+        (table["predicted"].map(len) == 0, "missed"),
+    ):
+        z = np.full((len(rows), len(columns)), np.nan, np.float32)
+        z[y[chosen], x[chosen]] = share[chosen]
+        colour = palette.OUTCOMES[outcome].colour
+        scale = [[0, palette.faint(colour, 0.12)], [1, palette.faint(colour, 1)]]
+        traces.append(
+            {
+                "type": "heatmap",
+                "z": z,
+                "zmin": 0,
+                "zmax": 1,
+                "colorscale": scale,
+                "showscale": False,
+                "hoverinfo": "skip",
+                "xgap": 1,
+                "ygap": 1,
+            }
+        )
+    pairs = zip(table["true"], table["predicted"], table["specimens"], share, strict=True)
+    traces.append({
+        "type": "scatter",
+        "x": x,
+        "y": y,
+        "mode": "markers+text" if side >= 20 else "markers",
+        "text": table["specimens"].astype(str),
+        "marker": {"symbol": "square", "size": side, "color": "rgba(0,0,0,0)"},
+        "selected": {"marker": {"color": palette.faint(palette.GREY, 0.5)}},
+        "hovertext": [f"{_label(a, ranks)}<br>{'as ' * bool(b)}{_label(b, ranks)}<br>{n:,} specimens, {part:.0%}" for a, b, n, part in pairs],
+        "hoverinfo": "text",
+    })  # fmt: skip
+
+    def axis(paths: list[Lineage]) -> dict[str, object]:
+        ticks = {"tickvals": list(range(len(paths))), "ticktext": [_label(path, ranks) for path in paths]}
+        return ticks | {"showgrid": False, "zeroline": False, "tickfont": {"size": min(12, side - 1)}}
+
+    xaxis = axis(columns) | {"side": "top", "tickangle": -50, "range": [-0.5, len(columns) - 0.5]}
+    yaxis = axis(rows) | {"range": [len(rows) - 0.5, -0.5]}
+    return figure(
+        traces,
+        height=round(side * len(rows)) + 170,
+        x="Predicted",
+        y="True",
+        xaxis=xaxis,
+        yaxis=yaxis,
+        showlegend=False,
+    )
+
+
+def against_training(species: pd.DataFrame, metric: str, rank: str) -> go.Figure:
+    """A dot a species, larger where more specimens were scored."""
+    traces = [
+        {
+            "type": "scatter",
+            "mode": "markers",
+            "name": html(words(str(band))),
+            "x": own["training_images"],
+            "y": own[metric],
+            "marker": {
+                "color": palette.series(n),
+                "symbol": n,
+                "size": 7 + 14 * np.sqrt(own["specimens"] / species["specimens"].max()),
+                "opacity": 0.8,
+            },
+            "text": [
+                f"{taxon_html(name, rank)}<br>{count:,} specimens"
+                for name, count in zip(own["taxon"], own["specimens"], strict=True)
+            ],
+            "hovertemplate": "%{text}<br>%{x} training images<br>%{y:.3f}<extra></extra>",
+        }
+        for n, (band, own) in enumerate(species.groupby(species["band"].fillna("species"), sort=False))
+    ]
+    yaxis = {} if metric == "mean_depth" else {"range": [-0.06, 1.06]}
+    return figure(traces, height=400, x="Training images", y=glossary.label(metric), yaxis=yaxis)
+
+
+def bands(table: pd.DataFrame, metrics: Sequence[str]) -> go.Figure:
+    """`table` has a row a band, with `band` and each metric."""
+    labels = [html(glossary.label(metric)) for metric in metrics]
+    traces = [
+        {
+            "type": "bar",
+            "name": html(words(row["band"])),
+            "x": labels,
+            "y": [row[m] for m in metrics],
+            "marker": {"color": palette.series(n)},
+            "texttemplate": "%{y:.2f}",
+        }
+        for n, row in enumerate(table.to_dict("records"))
+    ]
+    return figure(traces, yaxis=SHARE, showlegend=True)

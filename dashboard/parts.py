@@ -1,0 +1,167 @@
+"""Small pieces that several pages show."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeVar
+
+import pandas as pd
+import plotly.graph_objects as go
+import streamlit as st
+
+from core.api import benchmark, glossary
+from core.formats import csv_text
+from core.store.entries import Run
+from dashboard import palette
+from dashboard.text import interval, md, message, number
+
+T = TypeVar("T")
+_COUNTS = (
+    "training_images",
+    "n",
+    "n_known",
+    "n_unknown",
+    "found",
+    "missed",
+    "false_alarms",
+    "ignored",
+    "images",
+    "specimens",
+)
+SMALL_SAMPLE = "Small sample: under 30 images or groups, or under 100 specimens. Treat its figures with care."
+
+
+def heading(title: str, purpose: str, *runs: Run) -> None:
+    """The page's title, what it is for, and the cautions on the runs that it shows."""
+    st.title(title, anchor=False)
+    st.caption(purpose)
+    for run in runs:
+        for caution in run.cautions[len(run.dataset.cautions) :]:
+            st.warning(message(caution), icon=":material/warning:")
+
+
+def section(title: str, help: str | None = None) -> None:
+    st.subheader(title, anchor=False, help=help)
+
+
+def pills(
+    label: str,
+    key: str,
+    options: Sequence[T],
+    names: Callable[[T], str] = str,
+    *,
+    default: T | None = None,
+    **more: Any,
+) -> T:
+    """One of a few options, the first by default, kept in the URL under its shown name."""
+    default = options[0] if default is None else default
+    if key in st.session_state and st.session_state[key] not in options:
+        del st.session_state[key]
+    chosen = st.segmented_control(
+        label, options, default=default, required=True, format_func=lambda option: md(names(option)), key=key,
+        bind="query-params", **more,
+    )  # fmt: skip
+    return default if chosen is None else chosen
+
+
+def counted(key: str, options: Mapping[str, tuple[str, int]]) -> str:
+    """Like `pills`, with a count on each. The URL holds the option's key, which does not change with the count."""
+    wanted = st.query_params.get(key)
+    chosen = wanted if wanted in options else next(iter(options))
+    with st.container(horizontal=True, gap="xsmall", key=f"counted-{key}"):
+        for option, (name, count) in options.items():
+            kind: Any = "primary" if option == chosen else "secondary"
+            st.button(
+                f"{md(name)} &nbsp;**{count:,}**",
+                f"{key}-{option}",
+                type=kind,
+                on_click=st.query_params.update,
+                args=[{key: option}],
+            )
+    return str(chosen)
+
+
+def chart(figure: go.Figure, key: str, **more: Any) -> Any:
+    return st.plotly_chart(figure, key=key, config={"displaylogo": False}, **more)
+
+
+def figures(row: Mapping[str, Any], keys: Sequence[str]) -> None:
+    """A row of large numbers, each with its meaning on hover and its interval below."""
+    for column, key in zip(st.columns(len(keys)), keys, strict=True):
+        bounds = interval(row.get(f"{key}_low"), row.get(f"{key}_high"))
+        column.metric(
+            md(glossary.label(key)),
+            number(row[key], whole=key in _COUNTS),
+            bounds or None,
+            delta_color="off",
+            delta_arrow="off",
+            help=md(glossary.meaning(key)) + (" Below it: the 95% interval." if bounds else ""),
+        )
+
+
+def table(
+    frame: pd.DataFrame,
+    *,
+    best: bool = False,
+    italic: Sequence[str] = (),
+    columns: Mapping[str, Any] | None = None,
+    **more: Any,
+) -> Any:
+    """A sortable table whose columns are glossary keys. `_low` and `_high` columns become intervals in the cells."""
+    keys = [key for key in frame.columns if not (key.endswith(("_low", "_high")) and key.rpartition("_")[0] in frame)]
+    frame = frame.reset_index(drop=True)
+    shares = [key for key in keys if frame[key].dtype.kind == "f" and key not in _COUNTS]
+    config: dict[str, Any] = {
+        key: st.column_config.Column(
+            glossary.label(key), help=md(glossary.meaning(glossary.key_of(key))) or None, pinned=key == "run"
+        )
+        for key in keys
+    }
+    styles = pd.DataFrame("", index=frame.index, columns=keys)
+    styles[[key for key in italic if key in keys]] = "font-style: italic"
+    for key in shares if best and len(frame) > 1 else ():
+        if glossary.is_score(figure := glossary.key_of(key)):
+            top = frame[key].min() if glossary.lower_is_better(figure) else frame[key].max()
+            styles.loc[frame[key] == top, key] = (
+                f"font-weight: bold; background-color: {palette.faint(palette.BLUE, 0.22)}"
+            )
+    styled = frame[keys].style.apply(lambda _: styles, axis=None).format("{:.3f}", subset=shares, na_rep="–")
+    styled = styled.format("{:,.0f}", subset=[key for key in keys if key in _COUNTS], na_rep="–")
+    for key in shares:
+        for row in frame.index if f"{key}_low" in frame else ():
+            if bounds := interval(frame.at[row, f"{key}_low"], frame.at[row, f"{key}_high"]):
+                styled = styled.format(
+                    f"{{:.3f}} ({bounds.replace('0.', '.') if key != 'false_alarms_per_image' else bounds})",
+                    subset=pd.IndexSlice[[row], [key]],
+                )
+    options = {"hide_index": True, "placeholder": "–", "height": "content" if len(frame) <= 20 else 460} | more
+    return st.dataframe(styled, column_config=config | dict(columns or {}), **options)
+
+
+def download(frame: pd.DataFrame | Callable[[], pd.DataFrame], name: str, label: str = "CSV") -> None:
+    """The file is made only when it is asked for."""
+    st.download_button(
+        label,
+        lambda: csv_text(frame() if callable(frame) else frame),
+        f"{name}.csv",
+        "text/csv",
+        key=f"download-{name}",
+        icon=":material/download:",
+        on_click="ignore",
+    )
+
+
+def page_of(rows: pd.DataFrame, size: int, key: str = "page") -> pd.DataFrame:
+    """Draw a pager, and return the rows of the chosen page. Other rows start again at the first page."""
+    pages = max(1, -(-len(rows) // size))
+    signature = (len(rows), tuple(rows.index[:3]))
+    if st.session_state.setdefault(f"_{key}", signature) != signature:
+        st.session_state[key], st.session_state[f"_{key}"] = 1, signature
+    number = st.pagination(pages, key=key, bind="query-params") if pages > 1 else 1
+    return rows.iloc[(number - 1) * size : number * size]
+
+
+def published_notes() -> None:
+    published = benchmark.published_results()
+    section("About the published results")
+    st.markdown(
+        f"{md(published['source'])}\n" + "".join(f"\n- {md(caveat['text'])}" for caveat in published["caveats"])
+    )

@@ -1,0 +1,85 @@
+"""What shows in place of a page when the workspace has nothing for it."""
+
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import streamlit as st
+
+from dashboard import forms, session
+from dashboard.navigation import Page
+from dashboard.text import message
+
+
+def nothing_to_show(page: Page) -> None:
+    store = session.store()
+    if not store.datasets():
+        welcome()
+        return
+    st.title(page.title, anchor=False)
+    st.info(f"This page needs {page.needs}, and the dataset has none yet.")
+    if session.writable():
+        st.page_link("views/launch.py", label="Run a model", icon=":material/rocket_launch:")
+        forms.import_predictions(store.dataset(st.session_state["dataset"]))
+
+
+def welcome() -> None:
+    st.title("Can you trust your species-recognition model?", anchor=False)
+    st.markdown(
+        "Give Taxonlens labelled photos and a model, or its predictions. It tells you how good the model is, on which "
+        "taxa it fails, what its mistakes look like, and at what confidence to run it."
+    )
+    if session.store().runs():
+        st.page_link("views/audio_scores.py", label="This workspace has audio runs", icon=":material/graphic_eq:")
+    if not session.writable():
+        st.info("This workspace has no photos to show, and the dashboard is read-only.")
+        return
+    left, right = st.columns([2, 3], gap="large")
+    with left, st.container(border=True):
+        st.subheader("Try the sample", anchor=False)
+        st.markdown("Drawn plates of invented beetles, with real models run on them. It takes a minute or two.")
+        offer_sample()
+    with right:
+        forms.add_dataset()
+
+
+@st.cache_resource(show_spinner=False)
+def _demos() -> "dict[Path, tuple[subprocess.Popen[bytes], Path]]":
+    return {}
+
+
+def offer_sample() -> None:
+    folder = session.store().folder
+    if not session.local():
+        st.markdown("On the machine that serves this page, run `taxonlens demo --no-serve`.")
+    elif folder not in _demos() and st.button("Draw the sample", type="primary", icon=":material/brush:"):
+        with tempfile.NamedTemporaryFile(suffix=".log", delete=False) as log:
+            command = [sys.executable, "-m", "core.cli", "demo", "--no-serve", "--workspace", str(folder)]
+            _demos()[folder] = (
+                subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log),
+                Path(log.name),
+            )
+        st.rerun()
+
+
+def sample_progress() -> None:
+    """While the sample is being made, its progress; afterwards, once, anything that it skipped."""
+    if demo := _demos().get(session.store().folder):
+        process, log = demo
+        if process.poll() is None:
+            _follow(process, log)
+            return
+        del _demos()[session.store().folder]
+        for line in log.read_text(encoding="utf-8", errors="replace").splitlines():
+            if line.startswith(("Skipped", "Error")):
+                st.warning(message(line))
+        log.unlink(missing_ok=True)
+
+
+@st.fragment(run_every=1)
+def _follow(process: "subprocess.Popen[bytes]", log: Path) -> None:
+    if process.poll() is not None:
+        st.rerun()
+    lines = log.read_text(encoding="utf-8", errors="replace").splitlines()
+    st.info(f"Making the sample. {message(lines[-1]) if lines else ''}", icon="spinner")

@@ -1,0 +1,73 @@
+"""Where the labels are likely to be wrong."""
+
+import streamlit as st
+
+from core.api import auditing
+from dashboard import later, parts, photo_dialog, session
+from dashboard.components import captions
+from dashboard.components.gallery import gallery
+from dashboard.text import md
+
+view = session.view()
+parts.heading("Label audit", "Where several runs agree against the labels, the labels are often what is wrong.")
+by_name = {run.name: run for run in view.runs}
+names = st.multiselect(
+    "Runs that have a say", list(by_name), key="runs", placeholder="All of them", bind="query-params"
+)
+runs = tuple(run for run in view.runs if run.name in names or not names)
+detectors = sum(run.kind == "detector" for run in runs)
+if not detectors:
+    st.info("Choose at least one detector's run.")
+    st.stop()
+if detectors == 1:
+    st.info("With one detector this lists its surest errors. A second, different one makes the ranking much better.")
+
+checks = {
+    "Likely unlabelled": (
+        auditing.likely_unlabelled,
+        "Confident boxes away from every label, ranked by how many runs put one there and how sure they are.",
+        lambda run, row: [[f"{row['runs']} of {detectors} runs · {row['score']:.2f}"]],
+    ),
+    "Never found": (
+        auditing.never_found,
+        "Labels that no run finds at any confidence: very hard specimens, or boxes around nothing.",
+        lambda run, row: [[f"Best overlap {row['best_iou']:.2f}"], *captions.truth(run, row)],
+    ),
+    "Misnamed alike": (
+        auditing.misnamed_alike,
+        "Specimens to which every run that names taxa gives the same wrong name, surest first.",
+        lambda run, row: [
+            [f"{row['score']:.2f}"],
+            *captions.truth(run, row),
+            ["as ", captions.name(run, row["label"])],
+        ],
+    ),
+    "Turned or shifted": (
+        auditing.displaced_images,
+        "Photos whose labels fit a run's boxes only once they are all turned, mirrored or shifted.",
+        None,
+    ),
+}
+check, meaning, describe = checks[parts.pills("Check", "check", list(checks), label_visibility="collapsed")]
+rows = later.result(check, runs, view.scope)
+st.caption(meaning + ("" if rows is None else f" {len(rows):,} in all."))
+if rows is None:
+    st.info("Looking.", icon="spinner")
+elif rows.empty:
+    st.success("Nothing of this kind was found.")
+elif describe:
+    gallery(view.run, rows, key="audit", describe=describe, judging=True)
+else:
+    above = st.container()
+    for row in parts.page_of(rows, 20).to_dict("records"):
+        label = (
+            f"{md(row['file_name'])}: {md(row['looks'])}, after which {row['fit']:.0%} of {row['specimens']} labels fit"
+        )
+        link = {"photo": row["image_id"], "on": row["run"]}
+        above.button(
+            label, f"image-{row['image_id']}", icon=":material/image:", on_click=photo_dialog.open_photo, args=[link]
+        )
+
+# A box is shown among the boxes of the run that made it.
+shown = by_name.get(st.query_params.get("on", ""))
+photo_dialog.show_if_asked((shown, 0.1) if shown else (view.run, view.conf))

@@ -1,0 +1,125 @@
+"""Two runs on the same photos."""
+
+import streamlit as st
+
+from core.api import cases, comparing, glossary
+from core.api.comparison import Comparison, readable_differences
+from dashboard import filters, later, parts, photo_dialog, session
+from dashboard.components import captions
+from dashboard.components.gallery import gallery
+from dashboard.figures import compare as figures
+from dashboard.text import html, md, taxon_html, words
+
+view = session.view()
+b = view.run
+others = {run.name: run for run in view.runs if run.kind == b.kind and run != b}
+if not others:
+    parts.heading("Compare", f"A second {b.kind} run on this dataset would be set against this one here.", b)
+    for part in comparing.shared_scopes(b, b, view.scope) if b.kind == "detector" else ():
+        parts.section(f"Where the AP goes on {md(part.split)}")
+        if (table := later.result(comparing.ap_gains, b, part, b.names_taxa)) is not None:
+            parts.chart(figures.gains({b.name: table}, "ap"), f"gains-{part.split}")
+    later.rerun_when_ready()
+    st.stop()
+
+top = st.container()
+with st.container(horizontal=True, vertical_alignment="bottom"):
+    known = [run.name for run in session.store().runs()]
+    a = others[filters.choice("Against (A)", "against", list(others), list(others)[-1], known=known, width=260)]
+    modes = ["Own confidences", "Same confidence", "Same false alarms"]
+    mode = parts.pills("Hold both at", "at", modes) if b.kind == "detector" else modes[0]
+    budget = (
+        st.number_input("An image", 0.0, None, 1.0, 0.1, key="budget", bind="query-params", width=130)
+        if mode == modes[2]
+        else None
+    )
+with top:
+    parts.heading("Compare", f"**B** is {md(b.name)}. Differences are B minus A, with paired 95% intervals.", a, b)
+pair = Comparison.of(a, b, view.scope, view.conf if mode == modes[1] else None, budget)
+if b.kind == "detector":
+    st.caption(f"A at confidence {pair.confs[0]:.3g}, B at {pair.confs[1]:.3g}.")
+
+
+def waiting() -> None:
+    st.info("Resampling.", icon="spinner")
+
+
+def show_overall() -> None:
+    if (rows := later.result(Comparison.overall, pair)) is None:
+        waiting()
+        return
+    for split, own in rows.groupby("split", sort=False):
+        st.markdown(f"**{md(split)}**" + (" :orange-badge[small sample]" if own["small_sample"].any() else ""))
+        table = readable_differences(own.assign(small_sample=False))
+        parts.table(table.rename(columns={"interval": "95% interval", "clear": "Leaves out 0"}))
+    parts.download(pair.figures, "comparison")
+
+
+def show_parts() -> None:
+    tree = view.dataset.truth.tree
+    by = parts.pills("By", "by", [*(["band"] if tree.trained else []), *tree.ranks])
+    rows = (
+        later.result(Comparison.by_band, pair)
+        if by == "band"
+        else later.result(Comparison.by_taxon, pair, tree.ranks.index(by))
+    )
+    if rows is None:
+        waiting()
+        return
+    if rows.empty:
+        st.info("No specimen passes these filters.")
+        return
+    offered = sorted(rows["metric"].unique(), key=lambda metric: metric != "recall")
+    metric = st.selectbox("Figure", offered, format_func=glossary.label, key="figure", bind="query-params", width=260)
+    rows = rows[rows["metric"] == metric].dropna(subset="difference")
+    rows = rows if by == "band" else rows.sort_values("difference", kind="stable")
+    names = (
+        [html(words(band)) for band in rows["band"]]
+        if by == "band"
+        else [taxon_html(name, by) for name in rows["taxon"]]
+    )
+    labels = [
+        f"{name}, {html(split)} ({count:,})"
+        for name, split, count in zip(names, rows["split"], rows["specimens"], strict=True)
+    ]
+    st.caption(
+        "A filled dot's interval leaves out 0. Among many taxa, one in twenty does so by chance; in brackets, the specimens."
+    )
+    parts.chart(figures.differences(rows, labels, glossary.label(metric)), "parts")
+
+
+def show_specimens() -> None:
+    both_name = b.kind == "detector" and cases.tells_taxa_apart(a) and cases.tells_taxa_apart(b)
+    rows = pair.disagreements(
+        named=both_name and st.toggle("The name must be right too", key="named", bind="query-params")
+    )
+    only = parts.counted("only", {own: (f"Only {own.upper()} gets", (rows["only"] == own).sum()) for own in "ba"})
+    st.caption("Click one to see both runs on its photo.")
+    gallery(b, rows[rows["only"] == only], key="only", describe=captions.truth)
+
+
+def show_gains() -> None:
+    if (tables := later.result(Comparison.gains, pair)) is None:
+        waiting()
+        return
+    metric = parts.pills("Figure", "gain", ["ap", "ap50"], glossary.label)
+    kind = "Per category" if a.names_taxa and b.names_taxa else "Class-agnostic"
+    st.caption(f"{kind}. A longer bar is a costlier kind of error. Causes interact, so the bars do not add up exactly.")
+    for split, table in tables.items():
+        st.markdown(f"**{md(split)}**")
+        each = {
+            f"{own.upper()}: {run.name}": table[[f"{metric}_{own}"]].set_axis([metric], axis=1)
+            for own, run in zip("ab", (a, b), strict=True)
+        }
+        parts.chart(figures.gains(each, metric), f"gains-{split}")
+
+
+def show_settings() -> None:
+    table = comparing.differing_settings(a, b).map(str, na_action="ignore")
+    st.dataframe(table.set_axis(["Setting", "A", "B"], axis=1), hide_index=True, height="content", placeholder="–")
+
+
+views = {"Overall": show_overall, "Bands and taxa": show_parts, "Specimens": show_specimens}
+views |= ({"Where the AP goes": show_gains} if b.kind == "detector" else {}) | {"Settings": show_settings}
+views[parts.pills("Show", "show", list(views), label_visibility="collapsed")]()
+photo_dialog.show_if_asked((a, pair.confs[0]), (b, pair.confs[1]))

@@ -1,0 +1,87 @@
+"""Every specimen's result, as a table."""
+
+import base64
+from typing import Any
+
+import streamlit as st
+
+from core.api import cases, glossary, pictures
+from dashboard import palette, parts, photo_dialog, session
+from dashboard.text import is_italic
+
+view = session.view()
+run = view.run
+parts.heading("Specimens", "A row for each labelled specimen. Click a row to open its photo.", run)
+
+if run.kind == "classifier":
+    rows, own = cases.records(run, view.scope), ["label", "depth", "ideal_depth", "score"]
+else:
+    rows = cases.specimens(run, view.scope, view.conf)
+    own = ["cause", "score", *(["label"] if cases.tells_taxa_apart(run) else []), "best_iou"]
+columns = [
+    "taxon",
+    "outcome",
+    *own,
+    "split",
+    *(["band"] if view.dataset.truth.tree.trained else []),
+    "file_name",
+    "specimen",
+]
+orders = {
+    "Photo": None,
+    "Highest score": ("score", False),
+    "Lowest score": ("score", True),
+    "Smallest": ("size", True),
+    "Largest": ("size", False),
+}
+
+linked: dict[str, Any] = {"bind": "query-params"}
+with st.container(horizontal=True, vertical_alignment="bottom"):
+    labels = {palette.OUTCOMES[outcome].label: outcome for outcome in rows["outcome"].cat.categories}
+    outcomes = st.multiselect("Outcome", list(labels), key="outcomes", placeholder="Any", **linked)
+    search = st.text_input("File, id or name holds", key="search", **linked).strip()
+    order = orders[st.selectbox("Order", list(orders), key="order", **linked)]
+    if outcomes:
+        rows = rows[rows["outcome"].isin([labels[label] for label in outcomes])]
+    if search:
+        texts = rows[["file_name", "specimen", "taxon", "label"]].astype("str")
+        rows = rows[texts.apply(lambda column: column.str.contains(search, case=False, regex=False)).any(axis=1)]
+    if order:
+        rows = rows.assign(size=rows["w"] * rows["h"]).sort_values(order[0], ascending=order[1], kind="stable")
+    parts.download(lambda: rows[[*columns, "x", "y", "w", "h"]], "specimens", f"{len(rows):,} rows as CSV")
+
+if rows.empty:
+    st.info("No specimen passes these filters.")
+    st.stop()
+above = st.container()
+shown = parts.page_of(rows, 25)
+crops = pictures.crops(view.dataset, shown, 96, 1.2)
+table = shown[columns].astype({name: "str" for name in columns if shown[name].dtype == "category"})
+table["outcome"] = table["outcome"].map(lambda outcome: palette.OUTCOMES[outcome].label)
+if "cause" in table:
+    table["cause"] = table["cause"].map(glossary.label, na_action="ignore")
+table.insert(0, "crop", [crop and f"data:image/jpeg;base64,{base64.b64encode(crop[0]).decode()}" for crop in crops])
+key = f"rows-{st.session_state.get('_opened', 0)}"
+
+
+def open_row() -> None:
+    """The selection is a position, so it becomes an id at once. A new key then clears it for the next click."""
+    for position, _ in st.session_state[key].selection.cells:
+        photo_dialog.open_photo({"photo": shown["image_id"].iat[position], "box": f"s{shown.index[position]}"})
+        st.session_state["_opened"] = st.session_state.get("_opened", 0) + 1
+
+
+with above:
+    if not any(crops):
+        photo_dialog.photos_absent(view.dataset)
+    parts.table(
+        table if any(crops) else table.drop(columns="crop"),
+        italic=["taxon", "label"] if is_italic(view.dataset.truth.tree.ranks[-1]) else [],
+        columns={"crop": st.column_config.ImageColumn("", width=64)},
+        key=key,
+        on_select=open_row,
+        selection_mode="single-cell",
+        row_height=56,
+        height="content",
+    )
+photo_dialog.show_if_asked((run, view.conf))
