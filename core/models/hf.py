@@ -9,7 +9,7 @@ from typing import Any
 from core.boxes import Detections
 from core.errors import ModelError, require
 from core.images import Size
-from core.models.base import FAST, DetectorSpec, Network
+from core.models.base import DETAIL_MARGIN, FAST, DetectorSpec, Network
 from core.models.reading import picture_size
 from core.models.runtime import choose_device, model_errors
 from core.models.weights import sha256, weight_files
@@ -68,8 +68,8 @@ class Pretrained(Network):
     def longest_needed(self, size: Size) -> int | None:
         sides = dict(self._resizer.size or {}) if getattr(self._resizer, "do_resize", False) else {}
         if shorter := sides.get("shortest_edge") or max(sides.get("height") or 0, sides.get("width") or 0):
-            return math.ceil(shorter * max(size) / min(size))
-        return max(filter(None, sides.values()), default=None)
+            return math.ceil(DETAIL_MARGIN * shorter * max(size) / min(size))
+        return None
 
     def detect(self, pictures: Sequence[Any]) -> list[Detections]:
         import torch

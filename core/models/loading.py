@@ -17,7 +17,7 @@ from core.models.contrast import Contrast
 from core.models.detector import Detector
 from core.models.hf import ObjectDetector
 from core.models.own_function import OwnFunction
-from core.models.runtime import model_errors
+from core.models.runtime import import_torch, model_errors
 from core.models.weights import fetch_pretrained
 from core.models.zero_shot import GroundingDino, Owl, Sam3
 
@@ -85,7 +85,7 @@ def _own(spec: DetectorSpec) -> Network:
 
 
 def _pretrained(spec: DetectorSpec, source: str) -> Network:
-    require("torch", "models")
+    import_torch()
     auto = require("transformers.models.auto.modeling_auto", "models")
     folder = fetch_pretrained(source, spec.weights)
     with model_errors(f"{folder / 'config.json'} cannot be read", "Replace it with a whole copy."):

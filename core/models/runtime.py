@@ -1,17 +1,43 @@
 """The device that a model runs on, and the package versions that its run records."""
 
 import importlib.metadata
+import os
 import platform
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from types import ModuleType
 
 from core.errors import ModelError, TaxonlensError, require
 
 
+@contextmanager
+def environment(values: Mapping[str, str], *, also_restore: Sequence[str] = ()) -> Iterator[None]:
+    """Set environment variables for a library that reads them on import, and put them back afterwards."""
+    before = {name: os.environ.get(name) for name in (*values, *also_restore)}
+    os.environ.update(values)
+    try:
+        yield
+    finally:
+        for name, value in before.items():
+            if value is None:
+                os.environ.pop(name, None)
+            else:
+                os.environ[name] = value
+
+
+def import_torch() -> ModuleType:
+    """torch, whose idle threads sleep unless the user's environment says otherwise.
+
+    By default they spin, which starves the thread that decodes ahead and, on a busy machine, each other.
+    """
+    with environment({"OMP_WAIT_POLICY": os.environ.get("OMP_WAIT_POLICY", "PASSIVE")}):
+        return require("torch", "models")
+
+
 def choose_device(requested: str | None = None) -> str:
     """The requested device, checked; else CUDA, else Apple's GPU, else the CPU. Imports torch."""
-    torch = require("torch", "models")
+    torch = import_torch()
     if requested in (None, "auto"):
         return "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
     device = f"cuda:{requested}" if str(requested).isdigit() else str(requested).lower()

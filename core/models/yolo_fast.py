@@ -11,7 +11,7 @@ from PIL import Image
 
 from core.boxes import Detections
 from core.images import Size
-from core.models.base import DetectorSpec
+from core.models.base import DETAIL_MARGIN, DetectorSpec
 from core.models.reading import picture_size
 from core.models.yolo import Yolo, from_rows
 
@@ -82,7 +82,7 @@ class FastYolo(Yolo):
 
     def longest_needed(self, size: Size) -> int:
         width, height = self._letterbox(size).inner
-        return math.ceil(max(size) * max(width / size[0], height / size[1]))
+        return math.ceil(DETAIL_MARGIN * max(size) * max(width / size[0], height / size[1]))
 
     def detect(self, pictures: Sequence[Any]) -> list[Detections]:
         import torch

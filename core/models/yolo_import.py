@@ -1,7 +1,6 @@
 """Import Ultralytics without its side effects."""
 
 import logging
-import os
 import sys
 from contextlib import redirect_stdout
 from types import ModuleType
@@ -10,6 +9,7 @@ import numpy as np
 from PIL import Image
 
 from core.errors import require
+from core.models.runtime import environment, import_torch
 
 # Read once, on import. Offline means no usage reports, crash reports or update checks.
 _QUIET = {"YOLO_OFFLINE": "true", "YOLO_AUTOINSTALL": "false", "YOLO_VERBOSE": "false"}
@@ -21,24 +21,15 @@ def import_ultralytics() -> ModuleType:
     The user's own Ultralytics settings file is left as it is.
     """
     # Imported after Ultralytics, torch would be held to one thread.
-    require("torch", "models")
+    import_torch()
     # Ultralytics picks its NMS routine by whether torchvision happens to have been imported.
     require("torchvision", "models")
-    before = {name: os.environ.get(name) for name in (*_QUIET, "OMP_NUM_THREADS")}
     open_image = Image.open
-    os.environ.update(_QUIET)
-    try:
-        with redirect_stdout(sys.stderr), np.printoptions():
-            ultralytics = require("ultralytics", "models")
-            require("ultralytics.models", "models")
-    finally:
-        # Some versions wrap Image.open, and install a package when it meets a damaged file.
-        Image.open = open_image
-        for name, value in before.items():
-            if value is None:
-                os.environ.pop(name, None)
-            else:
-                os.environ[name] = value
+    with environment(_QUIET, also_restore=["OMP_NUM_THREADS"]), redirect_stdout(sys.stderr), np.printoptions():
+        ultralytics = require("ultralytics", "models")
+        require("ultralytics.models", "models")
+    # Some versions wrap Image.open, and install a package when it meets a damaged file.
+    Image.open = open_image
 
     # The switches again, for a process that had imported Ultralytics already.
     checks = ultralytics.utils.checks

@@ -13,7 +13,7 @@ from core.models.loading import load_detector
 
 pytestmark = pytest.mark.models
 
-SIZE, MARKER = (600, 340), (380, 190, 540, 290)
+SIZE, MARKER = (1200, 680), (760, 380, 1080, 580)
 
 
 def marker_shares(pixels):
@@ -122,5 +122,5 @@ def test_the_box_lands_on_the_marker(tiny_weights, photo, name, path):
         results += detector.detect_files([(photo, SIZE)])
     for found in results:
         assert [detector.names[index] for index in found.labels] == [label]
-        # One pixel of the smallest network's input is six of the photo's.
-        np.testing.assert_allclose(found.xyxy[0], MARKER, atol=6)
+        # One pixel of the smallest network's input is twelve of the photo's.
+        np.testing.assert_allclose(found.xyxy[0], MARKER, atol=12)

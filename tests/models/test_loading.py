@@ -204,7 +204,7 @@ load_detector(DetectorSpec(sys.argv[1], path="reference", device="cpu")).detect_
 from ultralytics.utils import SETTINGS, checks, events
 assert SETTINGS["sync"] and not events.events.enabled and not checks.AUTOINSTALL
 assert Image.open is open_image
-assert not {"YOLO_OFFLINE", "OMP_NUM_THREADS", "CUDA_VISIBLE_DEVICES"} & os.environ.keys()
+assert not {"YOLO_OFFLINE", "OMP_WAIT_POLICY", "OMP_NUM_THREADS", "CUDA_VISIBLE_DEVICES"} & os.environ.keys()
 """
 
 
