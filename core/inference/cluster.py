@@ -11,6 +11,7 @@ from typing import Any
 
 from core.errors import InputError, ModelError, require
 from core.inference.job import Batch, Job, Processor, Rows
+from core.models.runtime import model_errors
 from core.store.partial import differences, model_identity
 
 CONNECT_SECONDS = 15
@@ -78,8 +79,9 @@ class Cluster:
                 f"No Dask scheduler answers at {scheduler} ({error}). "
                 "Start one with `dask scheduler`, and give the address that it prints, such as tcp://10.0.0.5:8786."
             ) from error
+        needs = "The scheduler and every worker need this version of Taxonlens, and a callable must be picklable."
         try:
-            with self._explained():
+            with model_errors("The cluster could not load the model", needs), self._explained():
                 self.description = self._client.submit(_Call(self._token, job).describe, pure=False).result()
         except BaseException:
             self.close()

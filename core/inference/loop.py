@@ -92,7 +92,10 @@ def run_job(
                     partial.append(ids, rows, clock - before)
                     report(len(partial.done), plan.total)
             saved = save(Results(partial.read_back(), backend.description, partial.seconds, notes))
-        except KeyboardInterrupt:
+        except (KeyboardInterrupt, RuntimeError) as error:
+            # DuckDB turns a signal that arrives during a statement into this error.
+            if isinstance(error, RuntimeError) and str(error) != "Query interrupted":
+                raise
             raise RunInterrupted(f"Stopped. {_what_is_kept(partial)}".strip()) from None
         except TaxonlensError as error:
             if partial.begun:

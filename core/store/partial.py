@@ -185,12 +185,7 @@ class PartialRun:
         ids = [int(id_) for id_ in ids]
         values = [ids, seconds, list(rows), [_to_bytes(table) for table in rows.values()]]
         with self._files.explained():
-            try:
-                self._connection.execute("INSERT INTO batches VALUES (?, ?, ?, ?)", values)
-            except RuntimeError as error:  # DuckDB's way to say that a signal arrived during the statement
-                if "interrupted" in str(error):
-                    raise KeyboardInterrupt from error
-                raise
+            self._connection.execute("INSERT INTO batches VALUES (?, ?, ?, ?)", values)
         self.done.update(ids)
         self.seconds += seconds
         done, spent = len(self.done) - self._resumed_at[0], self.seconds - self._resumed_at[1]

@@ -4,6 +4,7 @@ import os
 import socket
 import subprocess
 import sys
+import threading
 import time
 
 import pytest
@@ -55,6 +56,9 @@ def test_two_workers_with_one_killed_midway_equal_an_undisturbed_run(store, data
 
     with pytest.raises(ModelError, match="toy_models has no 'Circles'"):
         run_model(store, "plates", "toy_models:Circles", name="wrong", scheduler=address)
+    lock = threading.Lock()
+    with pytest.raises(ModelError, match="must be picklable"):
+        run_model(store, "plates", lambda image: lock, name="wrong", scheduler=address)
 
 
 def test_workers_with_other_weights_and_a_lost_scheduler_stop_the_run(store, dataset, dask):

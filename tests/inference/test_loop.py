@@ -1,7 +1,11 @@
 import os
+import signal
 import subprocess
 import sys
+import threading
+import time
 
+import duckdb
 import pandas as pd
 import pytest
 import toy_job
@@ -11,7 +15,7 @@ from toy_job import TOTAL, Powers, assert_whole, run_powers
 
 from core.errors import InputError, ModelError, NotFoundError, WorkspaceError
 from core.inference.job import in_batches
-from core.inference.loop import run_job
+from core.inference.loop import RunInterrupted, run_job
 from core.store.catalogue import Store
 from core.store.partial import Plan
 from core.store.unfinished import discard_unfinished, unfinished_runs
@@ -130,6 +134,19 @@ def test_a_signal_says_what_is_kept(store, name):
     _, message = start(store, name).communicate()
     assert message.strip() == "Stopped. 20 of 40 numbers are kept; the same command resumes 'toy'."
     assert_whole(run_powers(store, Powers(stop_at=3)))
+
+
+@posix
+def test_a_signal_during_a_query_is_a_stop_too(store):
+    def save(results):
+        with duckdb.connect() as connection:
+            threading.Timer(0.05, os.kill, (os.getpid(), signal.SIGTERM)).start()
+            connection.execute("SELECT sum(range) FROM range(300_000_000)").fetchall()
+            time.sleep(30)
+
+    with pytest.raises(RunInterrupted, match="1 of 1 numbers are kept"):
+        run_job(store, Plan("toy", "numbers", {}, 1, "numbers"), Powers(), lambda done: [{0: 0}], save)
+    assert unfinished_runs(store)[0].error is None
 
 
 @posix

@@ -7,6 +7,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+import duckdb
 import pandas as pd
 
 from core.errors import ModelError, TaxonlensError
@@ -77,6 +78,8 @@ def kill_at_step(folder, step):
 
 def kill_everywhere(folder):
     """Kill a forked run at each step in turn, each in its own workspace, until one gets to the end."""
+    with duckdb.connect() as connection:  # what DuckDB imports on first use, so that each fork need not
+        connection.execute("SELECT ?", [[b""]])
     for step in range(1000):
         if not (pid := os.fork()):
             kill_at_step(folder, step)

@@ -1,0 +1,170 @@
+"""Start a run as a process of its own, and watch, cancel or resume the unfinished ones."""
+
+import shlex
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import streamlit as st
+
+from core.api.inference import list_models
+from core.errors import InputError, TaxonlensError
+from core.inference.launching import Launch, Launcher
+from core.inference.request import Request
+from core.models.catalogue import catalogue
+from core.store.entries import Dataset
+from core.store.unfinished import LOADING, SAVING, Unfinished
+from core.tables import TRAIN
+from dashboard import parts, session
+from dashboard.text import md, message
+
+OWN = "A checkpoint or Hub name…"
+COLOURS: dict[str, Any] = {"interrupted": "orange", "failed": "red", "finished": "green"}
+
+
+@st.cache_resource(show_spinner=False)
+def launcher_of(folder: Path) -> Launcher:
+    return Launcher(session.store())
+
+
+def choose_model() -> tuple[str, dict[str, Any]]:
+    """The model, and those of its options that apply to it."""
+    models = list_models(session.store()).set_index("name")
+    classifiers = [name for name, task in models["task"].items() if task.endswith("classifier")]
+    model = st.selectbox("Model", [OWN, *models.index], index=1, key="launch-model")
+    if model == OWN:
+        model = st.text_input(
+            "Path on this machine, or Hub name",
+            placeholder="runs/detect/train/weights/best.pt",
+            help="An Ultralytics or transformers detector. A checkpoint can run code: load only what you trust.",
+        ).strip()
+    else:
+        st.caption(md(f"{models.at[model, 'description']}. Licence: {models.at[model, 'licence']}."))
+    if model in classifiers:
+        st.caption("A classifier runs on the labelled boxes.")
+        return model, {}
+    left, right = st.columns(2)
+    options = {
+        "tile": left.number_input(
+            "Tile size in pixels",
+            0,
+            None,
+            None,
+            32,
+            placeholder="The model's own",
+            help="0 for no tiles.",
+        ),
+        "classifier": right.selectbox("Name each box with", classifiers, None, placeholder="No classifier"),
+    }
+    entry = catalogue().get(model)
+    if prompts := entry.settings.get("prompts") if entry else None:
+        options["prompts"] = st.multiselect("Prompts", prompts, prompts, accept_new_options=True)
+    return model, options
+
+
+def start_form(launcher: Launcher, datasets: dict[str, Dataset]) -> None:
+    dataset = datasets[st.selectbox("Dataset", list(datasets), key="launch-dataset")]
+    roles = dataset.meta["roles"]
+    splits = st.multiselect("Splits", list(roles), [split for split, role in roles.items() if role != TRAIN])
+    model, options = choose_model()
+    left, right = st.columns(2)
+    limit = left.number_input("Most images", 1, None, None, placeholder="All")
+    stems = [Path(part).stem for part in (model, options.get("classifier")) if part]
+    suggested = "-".join([dataset.name, *stems])
+    name = right.text_input("Name of the run", placeholder=suggested, key="launch-name").strip() or suggested
+    request = Request(splits=splits, limit=limit, **options)
+    arguments = request.arguments(dataset.name, model, name)
+    if st.button("Start", type="primary", icon=":material/play_arrow:"):
+        with session.shown_errors():
+            if not (model and splits):
+                raise InputError("Choose at least one split." if model else "Give the model's path or name.")
+            request.job(dataset, model)
+            launcher.start(name, arguments)
+    with st.expander("The same from a terminal"):
+        show_command(arguments)
+
+
+def show_command(arguments: list[str]) -> None:
+    st.code(shlex.join(["taxonlens", *arguments]), "sh", wrap_lines=True)
+
+
+def progress_text(status: Unfinished) -> str:
+    text = f"{status.done:,}" + (f" of {status.total:,}" if status.total else "") + f" {status.unit}"
+    if not status.running:
+        return f"{text} kept"
+    if status.stage in (LOADING, SAVING):
+        return f"{text} · " + ("loading the model" if status.stage == LOADING else "scoring")
+    if (left := status.seconds_left) is not None:
+        time_left = f"{left:.0f} s" if left < 90 else f"{left / 60:.0f} min" if left < 5400 else f"{left / 3600:.1f} h"
+        return f"{text} · {status.rate:.3g} a second · about {time_left} left"
+    return text
+
+
+def action(label: str, do: Callable[[str], None], name: str, **more: Any) -> None:
+    def act() -> None:
+        st.session_state.pop("_launch_error", None)
+        try:
+            do(name)
+        except TaxonlensError as error:
+            st.session_state["_launch_error"] = (name, str(error))
+
+    st.button(label, key=f"launch-{label}-{name}", on_click=act, **more)
+
+
+def card(launcher: Launcher, launch: Launch) -> None:
+    name, status = launch.name, launch.progress
+    st.markdown(f"**{md(name)}** :{COLOURS.get(launch.state, 'blue')}-badge[{launch.state}]")
+    if status:
+        st.progress(min(status.done / status.total, 1.0) if status.total else 0.0, md(progress_text(status)))
+    refused, why = st.session_state.get("_launch_error", (None, None))
+    for problem in filter(None, (launch.message, why if refused == name else None)):
+        st.error(message(problem))
+    if launch.state == "interrupted" and status:
+        if status.arguments:
+            show_command(status.arguments)
+        else:
+            st.caption("This run was started from Python. The same call resumes it.")
+    with st.container(horizontal=True, vertical_alignment="center"):
+        if launch.state in ("starting", "running"):
+            action("Cancel", launcher.cancel, name, help="What is done is kept, and the run can be resumed.")
+        elif launch.state == "interrupted" and status:
+            action("Resume", launcher.resume, name, type="primary", disabled=not status.arguments)
+            with st.popover("Discard"):
+                action("Delete what is done", launcher.discard, name)
+        else:
+            if launch.state == "finished" and "dataset" in (meta := session.store().run(name).meta):
+                st.page_link(
+                    "views/overview.py", label="See its scores", query_params={"dataset": meta["dataset"], "run": name}
+                )
+            action("Dismiss", launcher.discard, name)
+
+
+@st.fragment(run_every=1)
+def watch(launcher: Launcher) -> None:
+    with session.shown_errors():
+        launches = launcher.launches()
+        if not launches:
+            st.caption("Nothing is running. A run started here goes on if you close the dashboard.")
+        for launch in launches:
+            with st.container(border=True):
+                card(launcher, launch)
+
+
+parts.heading("Run a model", "Run a published model or your own over a dataset, and have it scored.")
+if not (session.local() and session.writable()):
+    st.info(
+        "This page is off, because the dashboard is read-only or can be reached from other machines, and loading a "
+        "checkpoint can run code. Use `taxonlens run` on the machine itself."
+    )
+else:
+    own = launcher_of(session.store().folder)
+    form, runs = st.columns(2, gap="large")
+    with form:
+        parts.section("New run")
+        if known := {dataset.name: dataset for dataset in session.store().datasets()}:
+            start_form(own, known)
+        else:
+            st.page_link("views/data.py", label="Add a dataset first", icon=":material/database:")
+    with runs:
+        parts.section("Progress")
+        watch(own)
