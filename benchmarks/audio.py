@@ -115,7 +115,7 @@ def main() -> None:
         print(f"plain scorer, headline scores alone, already imported: {time.perf_counter() - start:.1f} s")
         for file in files:
             runs = [time_command(file, Path(scratch, f"{file.name}-{n}")) for n in range(options.repeats)]
-            clock, processor = (statistics.median(run[part] for run in runs) for part in (0, 1))
+            clock, processor = statistics.median(r[0] for r in runs), statistics.median(r[1] for r in runs)
             gap = max(abs(run[2][name] - score) for run in runs for name, score in expected.items())
             print(
                 f"audio score {file.name}: median {clock:.2f} s ({processor:.2f} s of processor time), "

@@ -177,7 +177,17 @@ def compare_audio(a: Run, b: Run, *, cleaned: bool = False) -> pd.DataFrame:
             f"'{a.name}' and '{b.name}' share no clip. Clips pair by component and id, or by their order where "
             "neither run has ids. Choose two runs on the same clips."
         )
-    return pd.DataFrame(rows).astype({"only_a_right": "Int64", "only_b_right": "Int64"})
+    table = pd.DataFrame(rows).astype({"only_a_right": "Int64", "only_b_right": "Int64"})
+    better = np.where(table["difference"] > 0, "B is better", "A is better")
+    return table.assign(verdict=np.where(table["clear"], better, "Not clear"))
+
+
+def readable_comparison(table: pd.DataFrame) -> pd.DataFrame:
+    """The result of `compare_audio`, narrow enough for a terminal."""
+    differences = [with_interval(row, "difference") for row in table.to_dict("records")]
+    shown = table.assign(metric=table["metric"].map(METRIC_NAMES), difference=differences)
+    columns = ["component", "metric", "a", "b", "difference", "verdict", "clips", "unshared"]
+    return shown[columns].rename(columns={"a": "A", "b": "B", "difference": "B - A", "unshared": "in one run only"})
 
 
 def pair_clips(a: Run, b: Run, component: str) -> tuple[pd.DataFrame, pd.DataFrame, int]:
@@ -194,6 +204,17 @@ def pair_clips(a: Run, b: Run, component: str) -> tuple[pd.DataFrame, pd.DataFra
             "that names the same clips."
         )
     return first, second, unshared
+
+
+def disagreements(a: Run, b: Run, component: str) -> pd.DataFrame:
+    """The clips, numbered `a` and `b`, that one run does `better` on. Captions come by the size of the gap."""
+    first, second, _ = pair_clips(a, b, component)
+    worth_a, worth_b = (
+        clips["cider_d"].fillna(clips["outcome"].eq("right").astype(float)) for clips in (first, second)
+    )
+    gap = worth_b - worth_a
+    pairs = pd.DataFrame({"a": first["clip"], "b": second["clip"], "better": np.where(gap > 0, "b", "a")})
+    return pairs.loc[gap[gap.abs() > 1e-9].abs().sort_values(ascending=False, kind="stable").index]
 
 
 def label_results(run: Run, component: str, *, cleaned: bool = False) -> pd.DataFrame:

@@ -1,6 +1,7 @@
 """Read a BEANS-Zero predictions file: JSON Lines, a JSON list, CSV or Parquet."""
 
 import json
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,7 @@ from core.formats.text import decode, name_columns, read_bytes, read_table
 _REQUIRED = (("dataset_name", "component"), ("prediction", "answer"), ("label", "gold", "output"))
 _OPTIONAL = (("id", "clip_id"), ("prompt", "instruction_text"), "task", "scores")
 _NAMES = {"dataset_name": "component", "prediction": "answer", "label": "gold", "id": "clip_id"}
+_JSON_START = re.compile(r"\s*(?:(?:#|//).*\n\s*)*[\[{]")
 _COLUMNS = ["component", "answer", "gold", "clip_id", "prompt", "task", "scores"]
 
 
@@ -29,7 +31,7 @@ def read_answers(path: Path) -> tuple[pd.DataFrame, list[str]]:
     start = read_bytes(path, 4096)
     if start.startswith(b"PAR1"):
         cells = _read_parquet(path)
-    elif decode(start, path).lstrip().startswith(("{", "[")):
+    elif _JSON_START.match(decode(start, path)):
         cells = _read_json(path)
     else:
         cells = read_table(path, _REQUIRED, _OPTIONAL, verbatim=["prediction"]).rename(index="line {}".format)

@@ -68,7 +68,7 @@ class FunctionModel:
     def __init__(self, function: Callable[..., Any], name: str) -> None:
         self._name = name
         with model_errors(f"{name} could not be made ready", "A class must need no arguments."):
-            self._function = function() if inspect.isclass(function) else function
+            self._function: Any = function() if inspect.isclass(function) else function
             self._extras = {"labels", "task", "component"} & inspect.signature(self._function).parameters.keys()
         self.rate: int | None = getattr(self._function, "sample_rate", None)
         if self.rate is not None and (not isinstance(self.rate, int) or self.rate < 1):

@@ -22,7 +22,7 @@ _DEPTH_DB = 60
 
 @cache
 def _mel_filters() -> np.ndarray:
-    mels = np.linspace(*(np.log1p(np.array([50, RATE / 2]) / 700)), _BANDS + 2)
+    mels = np.linspace(np.log1p(50 / 700), np.log1p(RATE / 2 / 700), _BANDS + 2)
     edges, hertz = 700 * np.expm1(mels), np.fft.rfftfreq(_WINDOW, 1 / RATE)
     return np.stack([np.interp(hertz, edges[band : band + 3], [0, 1, 0]) for band in range(_BANDS)], axis=1)
 

@@ -54,7 +54,9 @@ def judge(
     clips, labels = [], []
     for clip, answer, gold in zip(clip_numbers, answers, golds, strict=True):
         reading, present = readings[answer], held[gold]
-        missed, false, cleaned_right = [], [], True
+        missed: list[str] = []
+        false: list[str] = []
+        cleaned_right = True
         for label in (*present, *(label for label in reading.labels if label not in present)):
             is_present, said = label in present, reading.labels.get(label, _UNNAMED)
             labels.append((clip, label, is_present, *said))
@@ -65,6 +67,8 @@ def judge(
         if multilabel:
             reason += f" Missed: {', '.join(missed)}." if missed else ""
             reason += f" False alarm: {', '.join(false)}." if false else ""
+        elif missed:
+            reason += f" The clip holds {gold!r}."
         outcome = _outcome(bool(missed), bool(false), multilabel)
         clips.append((*reading[:-2], reason, outcome, cleaned_right, not lonely.isdisjoint(present)))
     return (
@@ -152,7 +156,9 @@ def _explain(piece: Piece, multilabel: bool) -> str:
     text = repr(piece.text if len(piece.text) <= _QUOTED else piece.text[:_QUOTED] + "…")
     if not piece.distance:
         return (
-            f"{text} means that nothing is present." if multilabel and text == repr(NOTHING) else f"{text} is a label."
+            f"{text} means that nothing is present."
+            if multilabel and text == repr(NOTHING)
+            else f"{text} is exactly a label."
         )
     away = f"{text} is {piece.distance} edit{'s' * (piece.distance > 1)} from {piece.label!r}"
     if multilabel and piece.distance > CUT_OFF:

@@ -1,7 +1,9 @@
 """Score a table of answers: every outcome is worked out once here, and all else is a query."""
 
-from collections.abc import Callable, Mapping, Sequence
+import unicodedata
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -79,6 +81,11 @@ def score_answers(
                 notes.append(f"{component}: scores for what is no label of it are left out ({quoted(strangers)}).")
             if task == DETECTION and len(usable):
                 figures["score_map"] = _score_map(usable, outcomes, rows.index)
+            if twins := _twins(outcomes["label"].unique()):
+                notes.append(
+                    f"{component}: {quoted(twins)} differ only in case, spacing or punctuation, and count as "
+                    "different labels. If they are not, spell them alike."
+                )
             labels.append(outcomes.assign(component=component))
             kept_scores.append(usable)
             summary |= figures
@@ -104,7 +111,7 @@ def _typed(frame: pd.DataFrame, columns: Mapping[str, str]) -> pd.DataFrame:
     return frame.reindex(columns=list(columns)).astype(columns)
 
 
-def _score_labels(rows: pd.DataFrame, task: str) -> tuple[pd.DataFrame, pd.DataFrame, dict[str, float]]:
+def _score_labels(rows: pd.DataFrame, task: str) -> tuple[pd.DataFrame, pd.DataFrame, dict[str, Any]]:
     answers = rows["answer"].to_numpy(object, na_value=None).tolist()
     verdicts, labels = judge(rows.index.tolist(), answers, rows["gold"].tolist(), multilabel=task == DETECTION)
     verdicts.index = rows.index
@@ -130,7 +137,7 @@ def _score_labels(rows: pd.DataFrame, task: str) -> tuple[pd.DataFrame, pd.DataF
     return verdicts, labels, figures
 
 
-def _score_captions(rows: pd.DataFrame, spice: Spice) -> tuple[pd.DataFrame, dict[str, float | str]]:
+def _score_captions(rows: pd.DataFrame, spice: Spice) -> tuple[pd.DataFrame, dict[str, Any]]:
     captions, references = rows["answer"].fillna("").tolist(), rows["gold"].tolist()
     official = cider_d(captions, references)
     cleaned = cider_d([fold(strip_markup(text)) for text in captions], [fold(text) for text in references])
@@ -158,6 +165,13 @@ def _join_scores(scores: pd.DataFrame, golds: pd.Series, task: str) -> tuple[pd.
         spelt = {name: label or name for name, label in spelt.items()}
     joined = scores.assign(label=scores["label"].map(spelt)).groupby(["clip", "label"], as_index=False)["score"].max()
     return _typed(joined, SCORE_COLUMNS), sorted(name for name, label in spelt.items() if label is None)
+
+
+def _twins(labels: Iterable[str]) -> list[str]:
+    alike: dict[str, list[str]] = {}
+    for label in sorted(labels):
+        alike.setdefault(fold(unicodedata.normalize("NFKC", label)), []).append(label)
+    return [label for group in alike.values() if len(group) > 1 for label in group]
 
 
 def _score_map(scores: pd.DataFrame, labels: pd.DataFrame, clips: pd.Index) -> float:

@@ -57,6 +57,18 @@ def print_metrics(run: "Run", style: str, *, intervals: bool = True) -> None:
     notes(results.cautions_for(run))
 
 
+def print_comparison(a: "Run", b: "Run", style: str) -> None:
+    """Print the paired differences between two audio runs."""
+    from core.api import audio_results as results
+
+    table = results.compare_audio(a, b)
+    if style in ("json", "csv"):
+        print_frame(table, style)
+    else:
+        print_frame(results.readable_comparison(table), style, f"A is {a.name}, B is {b.name}")
+    notes(dict.fromkeys(results.cautions_for(run)[0] for run in (a, b) if run.meta.get("synthesised")))
+
+
 @app.command()
 def score(
     file: Annotated[Path, typer.Argument(help="JSON Lines, CSV or Parquet with dataset_name, prediction and label.")],

@@ -14,6 +14,13 @@ from core.errors import InputError, NotFoundError
 from core.store.catalogue import Store
 from core.store.entries import Run
 
+_CELLS = {
+    "label": "(present OR named)",
+    "found": "present AND named",
+    "missed": "present AND NOT named",
+    "false_alarm": "named AND NOT present",
+}
+MISTAKES = "any mistake"
 ORDERS = {
     "file order": "clip",
     "furthest from a label": "distance DESC NULLS LAST, clip",
@@ -81,6 +88,13 @@ def label_scores(run: Run, component: str) -> pd.DataFrame:
     return run.query("SELECT s.* FROM {run}.scores s JOIN {run}.clips USING (clip) WHERE component = ?", [component])
 
 
+def unscored_labels(run: Run, component: str) -> list[str]:
+    """The component's labels that the model gave no score for, in any clip."""
+    sql = """SELECT label FROM {run}.labels WHERE component = $1
+             EXCEPT SELECT label FROM {run}.scores JOIN {run}.clips USING (clip) WHERE component = $1 ORDER BY label"""
+    return list(run.query(sql, [component])["label"])
+
+
 def confusions(run: Run, component: str) -> pd.DataFrame:
     """Clips by the label that they hold and the label that was said instead, or rightly. NULL is no label.
 
@@ -100,35 +114,38 @@ def confusions(run: Run, component: str) -> pd.DataFrame:
 
 @dataclass(frozen=True)
 class ClipFilter:
-    """Which of a component's clips to show. `holds` and `said` are labels; `text` is in the id, answer or gold."""
+    """Which of a component's clips to show. `label` is one held or named; `text` is in the id, answer or gold."""
 
     component: str
-    outcomes: Sequence[str] = ()
-    holds: str | None = None
-    said: str | None = None
+    outcome: str | None = None
+    label: str | None = None
+    found: str | None = None
+    missed: str | None = None
+    false_alarm: str | None = None
     quirk: str | None = None
     text: str = ""
     order: str = "file order"
 
 
-def find_clips(run: Run, wanted: ClipFilter, *, limit: int, offset: int = 0) -> tuple[pd.DataFrame, int]:
-    """One page of the clips that pass, and how many pass in all."""
+def find_clips(run: Run, wanted: ClipFilter) -> pd.DataFrame:
+    """The clips that pass, in order, as an empty frame indexed by their numbers."""
     conditions, params = ["component = ?"], list[Any]([wanted.component])
-    if wanted.outcomes:
-        conditions.append("list_contains(?, outcome)")
-        params.append(list(wanted.outcomes))
-    for column, label in (("present", wanted.holds), ("named", wanted.said)):
+    if wanted.outcome == MISTAKES:
+        conditions.append("outcome <> 'right'")
+    elif wanted.outcome:
+        conditions.append("outcome = ?")
+        params.append(wanted.outcome)
+    for cell, label in ((_CELLS[key], getattr(wanted, key)) for key in _CELLS):
         if label is not None:
-            conditions.append(f"clip IN (SELECT clip FROM {{run}}.labels WHERE {column} AND label = ?)")
+            conditions.append(f"clip IN (SELECT clip FROM {{run}}.labels WHERE {cell} AND label = ?)")
             params.append(label)
     if wanted.quirk in QUIRKS:
         conditions.append(f'"{wanted.quirk}"')
     if wanted.text:
         conditions.append("contains(lower(concat_ws(chr(10), clip_id, gold, answer)), lower(?))")
         params.append(wanted.text)
-    rows = f"FROM {{run}}.clips WHERE {' AND '.join(conditions)}"
-    total = int(run.query(f"SELECT count(*) {rows}", params).iat[0, 0])
-    return run.query(f"{rows} ORDER BY {ORDERS[wanted.order]} LIMIT ? OFFSET ?", [*params, limit, offset]), total
+    sql = f"SELECT clip FROM {{run}}.clips WHERE {' AND '.join(conditions)} ORDER BY {ORDERS[wanted.order]}"
+    return run.query(sql, params).set_index("clip")
 
 
 def outcome_counts(run: Run, component: str) -> dict[str, int]:

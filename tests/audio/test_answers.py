@@ -105,6 +105,13 @@ def test_lists_numbers_nulls_and_scores_as_predictions(store, answers_file):
     assert "'Owl'" in " ".join(run.meta["notes"])
 
 
+@pytest.mark.parametrize("twin", ["barn owl", "Barn Owl.", "Barn_Owl", "Ｂarn Owl"])
+def test_gold_labels_spelt_two_ways_stay_two_with_a_warning(store, answers_file, twin):
+    run = score_audio(store, answers_file([("cbi", gold, gold) for gold in ("Barn Owl", twin, "Wren")]))
+    assert audio_metrics(run, intervals=False)["labels"][0] == 3
+    assert repr(twin) in run.meta["notes"][0] and "Wren" not in run.meta["notes"][0]
+
+
 GOOD = '{"dataset_name": "cbi", "prediction": "a", "label": "a"}\n'
 
 
@@ -116,6 +123,7 @@ GOOD = '{"dataset_name": "cbi", "prediction": "a", "label": "a"}\n'
         ("dataset_name,prediction,label\n", "holds no answers"),
         ("dataset_name,label\ncbi,a\n", "no column 'prediction'"),
         (GOOD + GOOD[:20], "line 2.*not valid JSON"),
+        ("# a comment\n" + GOOD, "line 1.*not valid JSON"),
         (GOOD + "3", "line 2: expected an object"),
         (GOOD + '{"dataset_name": "hiceas", "prediction": "a"}', 'line 2: "label" is missing'),
         (GOOD + GOOD.replace('"cbi"', "null"), "line 2: dataset_name is empty"),
@@ -168,8 +176,9 @@ def test_queries_by_label(store, answers_file):
         ["Wren", "-", 1],
         [odd, odd, 1],
     ]
-    found, total = stored.find_clips(run, stored.ClipFilter("dcase", holds="Wren", said=odd, text="drop"), limit=5)
-    assert (found["clip"].tolist(), total) == ([1], 1)
+    assert stored.find_clips(run, stored.ClipFilter("dcase", missed="Wren", text="drop")).index.tolist() == [1]
+    assert stored.find_clips(run, stored.ClipFilter("dcase", label=odd)).index.tolist() == [0, 1]
+    assert stored.find_clips(run, stored.ClipFilter("dcase", false_alarm=odd)).index.tolist() == [1]
 
 
 def test_the_command_prints_scores_and_cautions(answers_file):

@@ -135,7 +135,9 @@ def test_ties_go_to_sorted_order_and_give_their_range(score):
     tables = score("esc50", pairs)
     assert tables["clips"]["tied"].tolist() == [True, False, False, True, True]
     assert tables["components"].iloc[0][["tie_low", "score", "tie_high"]].tolist() == [0.4, 0.8, 1.0]
-    assert tables["clips"]["reason"][4] == "'hat' is 1 edit from 'cat', which wins a tie with 'rat' by sorted order."
+    assert tables["clips"]["reason"][4] == (
+        "'hat' is 1 edit from 'cat', which wins a tie with 'rat' by sorted order. The clip holds 'rat'."
+    )
 
 
 def test_map_does_not_depend_on_row_order(score):
