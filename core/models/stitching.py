@@ -43,7 +43,7 @@ def stitched(parts: Sequence[Detections], tiles: Array, size: Size) -> Detection
     around *= _OUTWARDS
 
     # A box that stops short of its tile's edge is a piece too, if the specimen goes on well beyond that edge.
-    whole: Array = ~(cut | _sticks_out(around[group], (tiles + _BEYOND * margin)[tile_of])).any(axis=1)
+    whole = ~np.any(cut | _sticks_out(around[group], (tiles + _BEYOND * margin)[tile_of]), axis=1)
     order = np.lexsort((-found.scores, ~whole, group))
     best = order[np.unique(group[order], return_index=True)[1]]
     # The mean, since the best of several would favour whatever lies where tiles overlap.

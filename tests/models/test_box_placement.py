@@ -80,7 +80,7 @@ def steer_codino(network):
     network._model.model.register_forward_hook(hook)
 
 
-PROMPTS = {"prompts": ["insect", "bark beetle"]}
+PROMPTS = {"prompts": ["insect", "bark beetle"], "tile": 0}
 SPECIES = "Ips typographus"
 # In "[CLS] insect . bark bee ##tle . [SEP]", token 5 is the end of the second prompt.
 FAMILIES = {

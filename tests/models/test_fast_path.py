@@ -87,7 +87,7 @@ def test_batched_tiles_give_the_boxes_of_single_ones(tiny_weights, monkeypatch, 
         assert np.abs(ours.xyxy[:, None] - theirs.xyxy).max(axis=2).min(axis=1).max() < 0.1
 
 
-@pytest.mark.parametrize("name", ["yolo11x_species_detector", "yolov10x_species_detector", "detr"])
+@pytest.mark.parametrize("name", [*(f"{name}_species_detector" for name in YOLO_ARCHITECTURES), "detr"])
 @pytest.mark.parametrize("tile", [0, 64])
 def test_an_image_gets_the_same_bits_in_any_company(tiny_weights, tmp_path, name, tile):
     files = []
