@@ -121,7 +121,7 @@ def table(frame: pd.DataFrame, key: str, *, select: bool = False, italic: bool =
         "sortable": True,
         "links": list(range(len(frame))) if select else None,
     }
-    mount(("table",), data, f"audio-{key}", open=partial(st.session_state.__setitem__, f"_opened-{key}"))
+    mount(("table",), data, f"audio-table-{key}", open=partial(st.session_state.__setitem__, f"_opened-{key}"))
     opened = st.session_state.pop(f"_opened-{key}", None)
     return frame.iloc[opened] if opened in range(len(frame)) else None
 

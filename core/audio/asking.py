@@ -4,7 +4,7 @@ import inspect
 import math
 from collections.abc import Callable, Mapping, Sequence
 from numbers import Real
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, cast
 
 import numpy as np
 
@@ -68,7 +68,7 @@ class FunctionModel:
     def __init__(self, function: Callable[..., Any], name: str) -> None:
         self._name = name
         with model_errors(f"{name} could not be made ready", "A class must need no arguments."):
-            self._function: Any = function() if inspect.isclass(function) else function
+            self._function = cast(Any, function() if inspect.isclass(function) else function)
             self._extras = {"labels", "task", "component"} & inspect.signature(self._function).parameters.keys()
         self.rate: int | None = getattr(self._function, "sample_rate", None)
         if self.rate is not None and (not isinstance(self.rate, int) or self.rate < 1):
