@@ -52,7 +52,8 @@ class ImageJob:
 class _Detecting:
     def __init__(self, spec: DetectorSpec) -> None:
         self.detector = load_detector(spec)
-        self.description = self.detector.provenance | {"names": self.detector.names, "notes": self.detector.notes}
+        known = {"names": self.detector.names, "notes": self.detector.notes}
+        self.description: dict[str, Any] = self.detector.provenance | known
 
     def process(self, batch: Batch) -> Rows:
         found = self.detector.detect_files([(photo.path, photo.size) for photo in batch.values() if photo.path])

@@ -188,7 +188,7 @@ def _identifications(
 
 def _answers(results: Results) -> tuple[ClassifierCard, Records]:
     values: dict[str, Any] = results.description["card"]
-    card = ClassifierCard(**values | {"label_space": LabelSpace(**values["label_space"])})
+    card = replace(ClassifierCard(**values), label_space=LabelSpace(**values["label_space"]))
     return card, read_records(results.tables.get("records"), len(card.ranks))
 
 

@@ -58,7 +58,7 @@ class Launcher:
     def launches(self) -> list[Launch]:
         """Every unfinished run of the workspace, and what became of those started here. By name."""
         children = dict(self._children)
-        alive = {name for name, child in children.items() if child.process.poll() is None}
+        alive = {name for name, child in children.items() if child.process.poll() is None and not child.cancelled}
         unfinished = {status.name: status for status in unfinished_runs(self._store)}
         published = {run.name for run in self._store.runs()}
         found = []

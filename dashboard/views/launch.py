@@ -64,6 +64,8 @@ def choose_model() -> tuple[str, dict[str, Any]]:
 
 def start_form(launcher: Launcher, datasets: dict[str, Dataset]) -> None:
     dataset = datasets[st.selectbox("Dataset", list(datasets), key="launch-dataset")]
+    if dataset.meta["drawn"]:
+        st.caption(md(dataset.cautions[0]))
     roles = dataset.meta["roles"]
     splits = st.multiselect("Splits", list(roles), [split for split, role in roles.items() if role != TRAIN])
     model, options = choose_model()

@@ -15,8 +15,10 @@ from huggingface_hub import constants, hf_hub_url
 from huggingface_hub.utils import get_session
 from PIL import Image
 from toy_models import add_plates
+from typer.testing import CliRunner
 
 from core.api.inference import fetch, run_model
+from core.cli import app
 from core.errors import InputError, NotFoundError, WorkspaceError
 from core.inference import download
 from core.inference.download import REPOSITORY, REVISION, SPLITS
@@ -172,6 +174,13 @@ def test_a_failed_download_keeps_only_whole_files_and_resumes(store, hub):
 def test_a_file_is_asked_for_where_the_hub_client_would(store, hub):
     fetch(store, splits=["inat_test"])
     assert urlsplit(hf_hub_url(REPOSITORY, PHOTO, repo_type="dataset", revision=REVISION)).path in hub.urls
+
+
+def test_the_command_states_the_size_before_its_progress(store, hub):
+    result = CliRunner().invoke(app, ["dataset", "fetch", "beetles", "--split", "inat_test", "-w", str(store.folder)])
+    lines = result.stderr.splitlines()
+    assert result.exit_code == 0 and lines[0].startswith("Downloading ") and " kB in 11 files" in lines[0]
+    assert lines[-1] == "The dataset 'beetles' has 20 images and 20 specimens."
 
 
 def test_later_images_go_to_the_folder_first_chosen(store, hub, tmp_path):

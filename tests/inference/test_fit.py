@@ -5,8 +5,10 @@ import numpy as np
 import pytest
 from PIL import Image
 from toy_models import add_plates, assert_same, draw_plates
+from typer.testing import CliRunner
 
 from core.api.inference import fit, list_models, run_model
+from core.cli import app
 from core.errors import InputError, ModelError, NotFoundError
 from core.inference.fitting import choose_training
 from core.models.classifiers.backbone import Backbone
@@ -98,6 +100,26 @@ def test_refitting_by_site_without_a_genus_and_past_a_bad_image(store, plates, b
     notes = " ".join(fit(store, "sites", replace=True, **options).notes)
     assert "site held out" in notes and "Rubra major, Rubra minor" in notes and "unreadable" in notes
     assert len(json.loads((mine / "classifier.json").read_text())["lineages"]) == 2
+
+
+def test_the_commands_fit_and_list_a_classifier(store, dataset, backbone, environment):
+    words = [
+        "fit",
+        "plates",
+        "--name",
+        "new",
+        "--backbone",
+        str(backbone),
+        "--resolution",
+        "28",
+        "--exclude",
+        "Viridis",
+    ]
+    result = CliRunner().invoke(app, words)
+    assert "held_out_accuracy" in result.stdout and "taxonlens run plates new --name RUN" in result.stderr
+    listed = json.loads(CliRunner().invoke(app, ["models", "--format", "json"]).stdout)
+    assert all(model["licence"] for model in listed)
+    assert (listed[-1]["name"], listed[-1]["description"]) == ("new", "3 taxa, fitted on plates")
 
 
 def test_a_capped_taxon_is_drawn_from_as_many_images_as_possible(dataset):
