@@ -105,10 +105,16 @@ def _read_parquet(path: Path) -> pd.DataFrame:
         names = dict(zip(header, name_columns(path, header, _REQUIRED, _OPTIONAL), strict=True))
         wanted = [key for key, name in names.items() if _NAMES.get(name, name) in _COLUMNS]
         table = pq.read_table(path, columns=wanted)
-        columns = {names[key]: table[key].to_pylist(maps_as_pydicts="lossy") for key in wanted}
+        columns = {names[key]: _cells(table[key]) for key in wanted}
     except (OSError, ValueError, pa.ArrowException) as error:
         raise InputError(f"{path} cannot be read as Parquet ({error}). Copy or export it again.") from error
-    return pd.DataFrame(columns, index=[f"row {n + 1}" for n in range(len(table))], dtype=object)
+    return pd.DataFrame(columns).set_axis([f"row {n + 1}" for n in range(len(table))])
+
+
+def _cells(column: pa.ChunkedArray) -> pd.Series:
+    if column.type in (pa.string(), pa.large_string()):
+        return column.to_pandas()
+    return pd.Series(column.to_pylist(maps_as_pydicts="lossy"), dtype=object)
 
 
 def _as_text(cells: pd.Series, places: pd.Series) -> pd.Series:

@@ -152,8 +152,9 @@ def check_golds(rows: pd.DataFrame, tasks: Mapping[str, str | None]) -> list[str
 
 def fill_ids(rows: pd.DataFrame) -> list[str]:
     """Name each clip that has no id by its place in its component, and report ids that repeat."""
-    place = "#" + (rows.groupby("component").cumcount() + 1).astype(str)
-    rows["clip_id"] = rows["clip_id"].where(rows["clip_id"] != "", place)
+    if (nameless := rows["clip_id"] == "").any():
+        place = rows.groupby("component").cumcount() + 1
+        rows["clip_id"] = rows["clip_id"].mask(nameless, "#" + place.astype(str))
     repeats = rows.loc[rows.duplicated(["component", "clip_id"]), "clip_id"]
     if repeats.empty:
         return []
