@@ -7,7 +7,8 @@ import streamlit as st
 from dashboard import filters, forms, later, session, start
 from dashboard.navigation import GROUPS
 
-st.set_page_config(page_title="Taxonlens", page_icon=":material/bug_report:", layout="wide")
+# The icon is our own file: a Material one would be fetched from an outside host.
+st.set_page_config(page_title="Taxonlens", page_icon=Path(__file__).with_name("icon.svg").read_text(), layout="wide")
 st.html(Path(__file__).with_name("app.css"))
 
 pages = {
@@ -19,6 +20,7 @@ page = next(page for own in GROUPS.values() for page in own if page.title == cho
 
 with session.shown_errors():
     later.begin()
+    st.session_state["_tables"] = 0
     start.sample_progress()
     forms.account()
     if page.takes is None or filters.apply(page):

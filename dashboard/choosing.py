@@ -97,6 +97,6 @@ def choose_confidence(view: session.View) -> None:
             st.caption(
                 f"What {choice.conf:g} gives, with 95% intervals. Where it was chosen, it looks better than it will be."
             )
-            st.dataframe(thresholds.outcome_table(point), hide_index=True, height="content")
+            parts.table(thresholds.outcome_table(point))
         if point and per_taxon:
-            st.dataframe(thresholds.taxon_table(point).convert_dtypes(), hide_index=True, placeholder="–")
+            parts.table(thresholds.taxon_table(point))

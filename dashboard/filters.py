@@ -1,10 +1,12 @@
 """The global filters, in the sidebar and in the URL."""
 
 from collections.abc import Sequence
-from functools import lru_cache
+from contextlib import suppress
+from functools import lru_cache, partial
 from typing import Any
 
 import streamlit as st
+from streamlit.errors import StreamlitAPIException
 
 from core.api import glossary
 from core.api.scopes import taxon_names
@@ -40,7 +42,7 @@ def apply(page: Page) -> bool:
         run = suitable[choice("Run", "run", list(suitable), first.name, known=[run.name for run in every])]
         split = choice("Split", "split", run.splits, None, placeholder="All splits") if len(run.splits) > 1 else None
         scope = Scope(split, _band(dataset), _taxon(dataset))
-        conf = _confidence(run)
+        conf = _confidence(run, used=run.kind == "detector" or page.name == "leaderboard")
         if dataset.meta["drawn"]:
             st.info(md(dataset.cautions[0]), icon=":material/brush:")
     st.session_state["_view"] = session.View(dataset, runs, run, scope, conf)
@@ -55,13 +57,24 @@ def choice(
     wanted = st.session_state.get(key, st.query_params.get(key))
     if wanted not in options:
         if wanted and wanted not in known and wanted not in history:
-            st.warning(f"The link's {label.lower()}, {md(wanted)}, is not here. This shows something else.")
+            st.session_state[f"_lost-{key}"] = wanted
         # A filter that was cleared stays so; one that was only hidden comes back.
         earlier = history if first else [] if key in st.session_state else history[-1:]
-        st.session_state[key] = next((value for value in reversed(earlier) if value in options), first)
-    value = st.selectbox(label, options, index=None, key=key, bind="query-params", **more)
+        _preset(key, next((value for value in reversed(earlier) if value in options), first))
+    seen = partial(st.session_state.pop, f"_lost-{key}", None)
+    value = st.selectbox(label, options, index=None, key=key, bind="query-params", on_change=seen, **more)
+    if lost := st.session_state.get(f"_lost-{key}"):
+        st.warning(f"The link's {label.lower()}, {md(lost)}, is not here. This shows something else.")
     history[:] = [*(other for other in history if other != value), value]
     return value
+
+
+def _preset(key: str, value: str | float | None) -> None:
+    """Give a widget its value. Streamlit copies it to the URL only for a widget that was there before."""
+    if key not in st.session_state and value is not None:
+        with suppress(StreamlitAPIException):  # the parameter is still bound, from before the widget was hidden
+            st.query_params[key] = str(value)
+    st.session_state[key] = value
 
 
 def _band(dataset: Dataset) -> str | None:
@@ -89,12 +102,12 @@ def _taxon(dataset: Dataset) -> tuple[str, ...] | None:
     )
 
 
-def _confidence(run: Run) -> float:
+def _confidence(run: Run, *, used: bool) -> float:
     """Starts at the run's operating confidence, and follows that from run to run until it is moved."""
     state, detects = st.session_state, run.kind == "detector"
     last_run, last_operating, last_conf = state.get("_conf", (None, None, None))
     if "conf" not in state and "conf" not in st.query_params:
-        state["conf"] = last_conf if last_conf is not None else run.operating_conf
+        _preset("conf", last_conf if last_conf is not None else run.operating_conf)
     if detects and last_run not in (None, run.id) and state.get("conf") == last_operating:
         state["conf"] = run.operating_conf
     conf = st.slider(
@@ -106,6 +119,7 @@ def _confidence(run: Run) -> float:
         "%.3f",
         key="conf",
         bind="query-params",
+        disabled=not used,
         help=glossary.meaning("conf"),
     )
     conf = run.operating_conf if conf == _UNSET_CONF else conf

@@ -10,7 +10,7 @@ import streamlit as st
 
 from core.api import managing
 from core.errors import InputError
-from core.formats import BOX_FORMATS
+from core.formats import BOX_FORMATS, names_other_files
 from core.store.entries import Dataset
 from dashboard import session
 from dashboard.text import md, message
@@ -41,6 +41,8 @@ def _on_disk(given: dict[str, Any]) -> Iterator[dict[str, Any]]:
                 options[key] = Path(folder, "uploads", key, Path(upload.name).name)
                 options[key].parent.mkdir(parents=True)
                 options[key].write_bytes(upload.getvalue())
+                if key == "path" and names_other_files(options[key]):
+                    raise InputError(f"{upload.name} points to other files, so it cannot be uploaded. Add it by path.")
         if options["path"] is None:
             raise InputError("No file was given. Type its path, or upload it.")
         yield options

@@ -10,23 +10,12 @@ import streamlit as st
 from core.api import benchmark, glossary
 from core.formats import csv_text
 from core.store.entries import Run
-from dashboard import palette
+from dashboard.components.table import COUNTS
+from dashboard.components.table import table as table
 from dashboard.text import interval, md, message, number
 
 T = TypeVar("T")
-_COUNTS = (
-    "training_images",
-    "n",
-    "n_known",
-    "n_unknown",
-    "found",
-    "missed",
-    "false_alarms",
-    "ignored",
-    "images",
-    "specimens",
-)
-SMALL_SAMPLE = "Small sample: under 30 images or groups, or under 100 specimens. Treat its figures with care."
+SMALL_SAMPLE = "Under 30 images or groups, 100 specimens, or 20 a species. Treat its figures with care."
 
 
 def heading(title: str, purpose: str, *runs: Run) -> None:
@@ -89,51 +78,12 @@ def figures(row: Mapping[str, Any], keys: Sequence[str]) -> None:
         bounds = interval(row.get(f"{key}_low"), row.get(f"{key}_high"))
         column.metric(
             md(glossary.label(key)),
-            number(row[key], whole=key in _COUNTS),
+            number(row[key], whole=key in COUNTS),
             bounds or None,
             delta_color="off",
             delta_arrow="off",
             help=md(glossary.meaning(key)) + (" Below it: the 95% interval." if bounds else ""),
         )
-
-
-def table(
-    frame: pd.DataFrame,
-    *,
-    best: bool = False,
-    italic: Sequence[str] = (),
-    columns: Mapping[str, Any] | None = None,
-    **more: Any,
-) -> Any:
-    """A sortable table whose columns are glossary keys. `_low` and `_high` columns become intervals in the cells."""
-    keys = [key for key in frame.columns if not (key.endswith(("_low", "_high")) and key.rpartition("_")[0] in frame)]
-    frame = frame.reset_index(drop=True)
-    shares = [key for key in keys if frame[key].dtype.kind == "f" and key not in _COUNTS]
-    config: dict[str, Any] = {
-        key: st.column_config.Column(
-            glossary.label(key), help=md(glossary.meaning(glossary.key_of(key))) or None, pinned=key == "run"
-        )
-        for key in keys
-    }
-    styles = pd.DataFrame("", index=frame.index, columns=keys)
-    styles[[key for key in italic if key in keys]] = "font-style: italic"
-    for key in shares if best and len(frame) > 1 else ():
-        if glossary.is_score(figure := glossary.key_of(key)):
-            top = frame[key].min() if glossary.lower_is_better(figure) else frame[key].max()
-            styles.loc[frame[key] == top, key] = (
-                f"font-weight: bold; background-color: {palette.faint(palette.BLUE, 0.22)}"
-            )
-    styled = frame[keys].style.apply(lambda _: styles, axis=None).format("{:.3f}", subset=shares, na_rep="–")
-    styled = styled.format("{:,.0f}", subset=[key for key in keys if key in _COUNTS], na_rep="–")
-    for key in shares:
-        for row in frame.index if f"{key}_low" in frame else ():
-            if bounds := interval(frame.at[row, f"{key}_low"], frame.at[row, f"{key}_high"]):
-                styled = styled.format(
-                    f"{{:.3f}} ({bounds.replace('0.', '.') if key != 'false_alarms_per_image' else bounds})",
-                    subset=pd.IndexSlice[[row], [key]],
-                )
-    options = {"hide_index": True, "placeholder": "–", "height": "content" if len(frame) <= 20 else 460} | more
-    return st.dataframe(styled, column_config=config | dict(columns or {}), **options)
 
 
 def download(frame: pd.DataFrame | Callable[[], pd.DataFrame], name: str, label: str = "CSV") -> None:

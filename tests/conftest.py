@@ -8,6 +8,9 @@ from hypothesis import HealthCheck, settings
 from core import Workspace
 from tests import cases
 
+# Before torch is first imported: its threads otherwise spin, and crawl on a busy machine.
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
 )

@@ -75,7 +75,7 @@ def by_taxon(a: Run, b: Run, scope: Scope, confs: tuple[float, float], rank: int
         drawn = resampling.weights(a.dataset, images)
         events = [_events(run, part, conf, images) for run, conf in zip((a, b), confs, strict=True)]
         metrics = [name for name in events[0].columns[2:] if name in events[1]]
-        both = events[0].join(events[1][metrics], how="inner", rsuffix="_b")
+        both = events[0].join(events[1][metrics].add_suffix("_b"), how="inner")
         for code, own in both.groupby(codes[both["category_id"].to_numpy()]):
             local_images, local = np.unique(own["image_id"].to_numpy(), return_inverse=True)
             small = uncertainty.is_small(len(np.unique(resampling.unit_ids(a.dataset, local_images))), len(own))
@@ -152,7 +152,7 @@ def ap_gains(run: Run, scope: Scope, by_class: bool) -> pd.DataFrame:
 def gains_side_by_side(a: Run, b: Run, scope: Scope) -> pd.DataFrame:
     """Per category where both runs name taxa, else class-agnostic."""
     by_class = a.names_taxa and b.names_taxa
-    return ap_gains(a, scope, by_class).join(ap_gains(b, scope, by_class), lsuffix="_a", rsuffix="_b")
+    return ap_gains(a, scope, by_class).add_suffix("_a").join(ap_gains(b, scope, by_class).add_suffix("_b"))
 
 
 def flattened(provenance: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:

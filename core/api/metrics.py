@@ -46,7 +46,17 @@ def split_row(run: Run, scope: Scope, conf: float, *, crowd: bool = False) -> di
         row = figures(run, scope) | counts(run, scope, conf) | {"max_detections": run.dataset.cap}
         row = {name: row.pop(name) for name in (*_LEADING, "false_alarms_per_image")} | row
     units, unit = resampling.units(run, scope)
-    return row | {"resampled_by": unit, "units": units, "small_sample": uncertainty.is_small(units, row["specimens"])}
+    return row | {
+        "resampled_by": unit,
+        "units": units,
+        "small_sample": uncertainty.is_small(units, row["specimens"], _categories(run, scope)),
+    }
+
+
+@lru_cache(4096)
+def _categories(run: Run, scope: Scope) -> int:
+    named = run.kind == "detector" and run.names_taxa
+    return len(np.unique(results.scoped_outcomes(run, scope, conf=1.0).specimen_category)) if named else 1
 
 
 @lru_cache(4096)

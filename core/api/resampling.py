@@ -78,7 +78,7 @@ def _averages(run: Run, scope: Scope, other: Run | None) -> dict[str, Array]:
 
     def averaged(on: Array, *, by_class: bool) -> dict[str, Array]:
         ranking = precision.rank_boxes(evaluation.matches, on, by_class=by_class, categories=chosen.categories)
-        return precision.headline(*precision.precision_and_recall(ranking, weights=drawn))
+        return precision.resampled(ranking, drawn)
 
     agnostic = averaged(chosen.images, by_class=False)
     found = {"max_recall": agnostic.pop("max_recall")} | {f"agnostic_{name}": each for name, each in agnostic.items()}

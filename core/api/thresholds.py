@@ -114,7 +114,8 @@ def taxon_table(point: dict[str, Any]) -> pd.DataFrame:
         rows += [head | {"Part": part} | _cells(row) for part, row in judged.items() if row["specimens"]]
         if own["conf"] is None:
             rows.append(head | {"Note": own["reason"]})
-    return pd.DataFrame(rows).astype(object)
+    table = pd.DataFrame(rows)
+    return table.astype({"Specimens": "Int64"}) if "Specimens" in table else table
 
 
 def parts(run: Run, scope: Scope, holdout: float | None) -> tuple[Array, Array]:

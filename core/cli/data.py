@@ -11,7 +11,7 @@ from core.errors import InputError
 
 Classes = Annotated[Path | None, Option(help="Class names, one a line, for files that hold only class numbers.")]
 BoxFormat = Annotated[str | None, Option(help="xywh, xyxy, cxcywh or yxyx, each also with -normalised.")]
-SkipInvalid = Annotated[bool, Option("--skip-invalid", help="Leave out and count faulty records, rather than stop.")]
+SkipInvalid = Annotated[bool, Option("--skip-invalid", help="Go on, however many records are faulty.")]
 
 
 def add_dataset(

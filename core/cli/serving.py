@@ -46,9 +46,11 @@ def dashboard(
         "logger.hideWelcomeMessage": "true",
         "client.toolbarMode": "viewer",
         "client.showErrorLinks": "false",
+        "global.disableWidgetStateDuplicationWarning": "true",
         "runner.magicEnabled": "false",
         "runner.postScriptGC": "false",
-        "theme.primaryColor": "#0f7b8a",
+        "theme.light.primaryColor": "#0f7b8a",
+        "theme.dark.primaryColor": "#1e98a8",
     }
     command = [sys.executable, "-P", "-m", "streamlit", "run", str(Path(package.origin).with_name("app.py"))]
     command += [f"--{name}={value}" for name, value in options.items()]

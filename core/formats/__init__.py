@@ -3,7 +3,7 @@
 from core.formats.geometry import BOX_FORMATS
 from core.formats.imagefiles import locate_images
 from core.formats.labels import join_labels, read_label_map
-from core.formats.reading import read_predictions, read_truth
+from core.formats.reading import names_other_files, read_predictions, read_truth
 from core.formats.writing import csv_text, write_coco_results, write_coco_truth
 
 __all__ = [
@@ -11,6 +11,7 @@ __all__ = [
     "csv_text",
     "join_labels",
     "locate_images",
+    "names_other_files",
     "read_label_map",
     "read_predictions",
     "read_truth",

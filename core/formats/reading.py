@@ -56,6 +56,11 @@ def _kind(path: Path) -> str:
     return "darknet" if re.match(r"classes\s*=", head) else "csv"
 
 
+def names_other_files(path: Path) -> bool:
+    """Whether reading this one file would go on to read others, at places that it chooses."""
+    return _kind(path) in ("yaml", "darknet")
+
+
 @contextmanager
 def _reading(path: Location) -> Iterator[Path]:
     try:

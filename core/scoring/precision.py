@@ -11,6 +11,11 @@ from core.scoring.matching import Matches, member
 from core.scoring.terms import AREA_RANGES, IOU_THRESHOLDS
 
 _STEPS = len(IOU_THRESHOLDS)
+_PARTINGS = 50
+# AP's excess falls as specimens to the minus this power: 1/2 on a flat curve and 2/3 on a sloping one.
+_EXCESS_POWER = 0.55
+# The measured excess has an error of its own. In simulations, this much more spread makes up for it.
+_WIDENING = 1.1
 
 
 @dataclass(frozen=True)
@@ -90,6 +95,25 @@ def headline(ap: Array, recall: Array) -> dict[str, Array]:
     """ap, ap50, ap75, ar and the recall at IoU 0.5, averaged over groups: one value a weighting."""
     parts = {"ap": ap, "ap50": ap[:, :1], "ap75": ap[:, 5:6], "ar": recall, "max_recall": recall[:, :1]}
     return {name: mean_of_defined(values, axis=(0, 1)) for name, values in parts.items()}
+
+
+def resampled(ranking: Ranking, weights: Array) -> dict[str, Array]:
+    """The headline figures on the data as it is (column 0 of `weights`), then on each resample.
+
+    Interpolated AP runs high on few specimens, and higher still on a resample, so plain bootstrap intervals miss the AP
+    of a very large test set. That excess is measured by parting the images in two, and taken off the resamples.
+    """
+    drawn = weights[:, 1 : 1 + _PARTINGS] > 0
+    parts = np.hstack([drawn, (weights[:, :1] > 0) & ~drawn]).astype(weights.dtype)
+    figures = headline(*precision_and_recall(ranking, weights=weights))
+    on_parts = headline(*precision_and_recall(ranking, weights=parts))
+    shares = np.array([1 - 1 / np.e, 1 / np.e])  # of the images that a resample draws, and leaves out
+    for name in ("ap", "ap50", "ap75"):
+        value, draws = figures[name][0], figures[name][1:]
+        extra = shares @ mean_of_defined(on_parts[name].reshape(2, -1), axis=1) - value
+        excess = np.nan_to_num(extra / (shares @ (shares**-_EXCESS_POWER - 1))).clip(min=0)
+        draws[:] = (value - excess + _WIDENING * (draws - mean_of_defined(draws))).clip(0, 1)
+    return figures
 
 
 def summary(ranking: Ranking) -> dict[str, float]:

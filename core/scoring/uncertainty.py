@@ -10,8 +10,8 @@ import pandas as pd
 from core.boxes import Array
 
 RESAMPLES = 1000
-# Below either, intervals cover less often than they claim, and the figure is flagged.
-FEW_UNITS, FEW_SPECIMENS = 30, 100
+# Below any of these, intervals cover less often than they claim, and the figure is flagged.
+FEW_UNITS, FEW_SPECIMENS, FEW_A_CATEGORY = 30, 100, 20
 
 
 def units_of(groups: pd.Series) -> Array:
@@ -39,13 +39,13 @@ def ratio(numerator: Any, denominator: Any) -> Array:
 
 
 def bounds(draws: Array) -> tuple[Array, Array]:
-    """The 95% percentile interval over the last axis, whose first entry is the data as it is."""
+    """The 95% percentile interval over the last axis, stretched to hold the first entry: the data as it is."""
     resampled = draws[..., 1:]
     quantile = np.nanquantile if np.isnan(resampled).any() else np.quantile
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", RuntimeWarning)
         low, high = quantile(resampled, [0.025, 0.975], axis=-1)
-    return low, high
+    return np.minimum(low, draws[..., 0]), np.maximum(high, draws[..., 0])
 
 
 def with_bounds(figures: Mapping[str, Array]) -> dict[str, float]:
@@ -58,5 +58,6 @@ def with_bounds(figures: Mapping[str, Array]) -> dict[str, float]:
     return flat
 
 
-def is_small(units: int, specimens: int) -> bool:
-    return units < FEW_UNITS or specimens < FEW_SPECIMENS
+def is_small(units: int, specimens: int, categories: int = 1) -> bool:
+    """`categories` is the number that a per-category AP is averaged over."""
+    return units < FEW_UNITS or specimens < max(FEW_SPECIMENS, FEW_A_CATEGORY * categories)

@@ -66,7 +66,11 @@ class Entry:
                 sql = sql.replace("{dataset}", reader.attach(self._dataset_path))
             with reader.cursor() as cursor:
                 yield cursor.sql(sql, params=list(params) or None)
-        except (duckdb.IOException, duckdb.SerializationException) as error:
+        except duckdb.OutOfMemoryException as error:
+            raise WorkspaceError(
+                f"Reading {self.path} ran out of memory. Close other programs, and try again."
+            ) from error
+        except duckdb.Error as error:
             raise WorkspaceError(self.damage_message(self.path, error)) from error
 
     @property

@@ -4,6 +4,7 @@ import os
 import shutil
 import tempfile
 import threading
+import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -71,12 +72,17 @@ class Reader:
                     except duckdb.Error as error:
                         if not any(sign in str(error).lower() for sign in ("lock", "another process", "conflict")):
                             raise
-                        # A notebook has it open for writing. Finished files never change, so a copy serves as well.
+                        # A notebook has it open for writing. We never change a file in place, so a copy serves as well.
                         self._copies = self._copies or tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
                         copy = shutil.copyfile(path, Path(self._copies.name, f"{alias}.duckdb"))
                         cursor.execute(f"ATTACH {literal(copy)} AS {alias} (READ_ONLY, TYPE duckdb)")
                 self._aliases[path] = alias
             return self._aliases[path]
+
+    def close(self) -> None:
+        self._connection.close()
+        if self._copies:
+            self._copies.cleanup()
 
     def detach(self, path: Path) -> None:
         with self._lock, self.cursor() as cursor:
@@ -140,7 +146,14 @@ def writable(path: Path, *, small: bool = False) -> Iterator[duckdb.DuckDBPyConn
 
 def move_into_place(source: Path, target: Path) -> None:
     target.parent.mkdir(parents=True, exist_ok=True)
-    source.replace(target)
+    for pause in (0.05, 0.2, 1.0, None):
+        try:
+            source.replace(target)
+            break
+        except PermissionError:  # Windows, while a reader has the target open
+            if pause is None:
+                raise
+            time.sleep(pause)
     if os.name == "posix":
         handle = os.open(target.parent, os.O_RDONLY)
         try:

@@ -7,11 +7,10 @@ notebook that has the file open blocks nobody.
 import getpass
 import json
 import shutil
-import tempfile
 import threading
 import uuid
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
@@ -110,7 +109,8 @@ class Journal:
             return self._snapshot
 
     def _load(self, signature: tuple[int, ...]) -> _Snapshot:
-        with self._private_copy() as connection:
+        with closing(files.Reader()) as reader, reader.cursor() as connection:
+            connection.execute(f"USE {reader.attach(self.path)}")
             ((version,),) = connection.execute("SELECT value FROM meta WHERE key = 'format_version'").fetchall()
             files.check_version(int(version), self.path)
             edits: dict[str, dict[str, Any]] = {}
@@ -118,13 +118,6 @@ class Journal:
                 edits.setdefault(subject, {})[name] = json.loads(value)
             standing = "FROM verdicts WHERE action NOT IN (SELECT undone FROM undos) ORDER BY rowid"
             return _Snapshot(signature, connection.execute(standing).fetchall(), edits)
-
-    @contextmanager
-    def _private_copy(self) -> Iterator[duckdb.DuckDBPyConnection]:
-        with tempfile.TemporaryDirectory() as folder, files.connect() as connection:
-            copy = shutil.copyfile(self.path, Path(folder, "reviews.duckdb"))
-            connection.execute(f"ATTACH {files.literal(copy)} AS reviews (READ_ONLY); USE reviews")
-            yield connection
 
 
 def _author() -> str:

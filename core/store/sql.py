@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import closing
 from typing import Any
 
 import duckdb
@@ -71,8 +72,7 @@ def view(run: Run, name: str) -> pd.DataFrame:
 
 def query(store: Store, sql: str, listings: dict[str, pd.DataFrame]) -> pd.DataFrame:
     """Run one statement in an instance of its own, with the workspace's files attached read-only."""
-    reader = files.Reader()
-    with reader.cursor() as cursor:
+    with closing(files.Reader()) as reader, reader.cursor() as cursor:
         for name, frame in {**listings, "verdicts": _verdicts(store)}.items():
             cursor.register(name, frame)
         absent = []

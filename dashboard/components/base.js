@@ -31,6 +31,11 @@ function swatch(style) {
   return make("svg", { width: 22, height: 8, class: "swatch" }, make("line", line));
 }
 
+function formatted(value, digits) {
+  if (value === null || value === undefined) return "–";
+  return digits ? value.toFixed(digits) : value.toFixed(0).replace(/\B(?=(\d{3})+$)/g, ",");
+}
+
 // A line of text is a list of strings and of { italic: string }.
 function textLine(parts) {
   return make("div", {}, ...parts.map((part) => (typeof part === "string" ? part : make("i", {}, part.italic))));

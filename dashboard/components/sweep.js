@@ -1,11 +1,6 @@
 // A slider whose numbers, curve markers and boxes follow the drag. Python hears of it only on release.
 const MARGIN = { left: 42, right: 12, top: 8, bottom: 36 };
 
-function formatted(value, digits) {
-  if (value === null || value === undefined) return "–";
-  return value.toLocaleString("en-US", { minimumFractionDigits: digits, maximumFractionDigits: digits });
-}
-
 function ticks(top) {
   const rough = top / 4, power = 10 ** Math.floor(Math.log10(rough));
   const step = power * [1, 2, 2.5, 5, 10].find((factor) => factor * power >= rough * 0.999);

@@ -12,6 +12,8 @@ from dashboard import palette
 from dashboard.figures.base import SHARE, figure
 from dashboard.text import html, words
 
+# Emptier bins would only show as noise.
+_LEAST_IN_BIN = 5
 _DIAGONAL = {"type": "scatter", "x": [0, 1], "y": [0, 1], "mode": "lines", "showlegend": False, "hoverinfo": "skip"}
 _DIAGONAL["line"] = {"color": palette.GREY, "dash": "dot", "width": 1}
 
@@ -45,7 +47,7 @@ def reliability(tables: Mapping[str, pd.DataFrame]) -> go.Figure:
     """Below the diagonal, a model is surer than it should be. A dot is larger where its bin holds more."""
     traces = [_DIAGONAL]
     for n, (name, table) in enumerate(tables.items()):
-        own = table[table["count"] > 0]
+        own = table[table["count"] >= min(_LEAST_IN_BIN, max(table["count"].max(), 1))]
         traces.append({
             "type": "scatter", "name": html(name), "x": own["confidence"], "y": own["accuracy"], "customdata": own["count"],
             "mode": "lines+markers", "line": {"color": palette.series(n), "dash": palette.DASHES[n % 5], "width": 1.5},

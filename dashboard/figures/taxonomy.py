@@ -26,7 +26,7 @@ def sunburst(tree: pd.DataFrame, ranks: Sequence[str], metric: str, *, equal: bo
         "type": "sunburst",
         "ids": list(ids.values()),
         "parents": [ids.get(path[:-1], "") for path in paths],
-        "labels": [_label(path, ranks) for path in paths],
+        "labels": [_label(path, ranks).replace(" ", "<br>", 1) for path in paths],
         "values": leaves * (1 if equal else tree["specimens"]),
         "customdata": tree[["value", "specimens"]],
         "sort": False,
@@ -65,7 +65,7 @@ def confusion(table: pd.DataFrame, ranks: Sequence[str]) -> go.Figure:
         z = np.full((len(rows), len(columns)), np.nan, np.float32)
         z[y[chosen], x[chosen]] = share[chosen]
         colour = palette.OUTCOMES[outcome].colour
-        scale = [[0, palette.faint(colour, 0.12)], [1, palette.faint(colour, 1)]]
+        scale = [[0, palette.faint(colour, 0.12)], [1, palette.faint(colour, 0.8)]]
         traces.append(
             {
                 "type": "heatmap",

@@ -41,11 +41,16 @@ def set_thresholds(values: tuple[float, ...]) -> None:
 thresholds = thresholds_in_url()
 with st.container(horizontal=True, vertical_alignment="bottom"):
     rank = ranks.index(parts.pills("Rank", "rank", ranks, default=ranks[-1]))
-    for name, values in (card.thresholds or {"As imported": own}).items():
-        kind = "primary" if values == thresholds else "secondary"
-        st.button(
-            md(name), type=kind, help="Set every rank to this operating point.", on_click=set_thresholds, args=[values]
-        )  # type: ignore[arg-type]
+    points = card.thresholds or {"As imported": own}
+    st.session_state["point"] = next((name for name, values in points.items() if values == thresholds), None)
+    st.segmented_control(
+        "Operating point",
+        list(points),
+        format_func=md,
+        key="point",
+        help="Sets every rank's threshold. A number is the share of known specimens that each rank accepts.",
+        on_change=lambda: set_thresholds(points.get(st.session_state["point"], thresholds)),
+    )
     crowd = st.toggle("With crowd specimens", key="crowd", bind="query-params")
 answers = results.scoped_answers(run, view.scope, crowd=crowd)
 if not len(answers):

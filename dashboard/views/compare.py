@@ -116,7 +116,7 @@ def show_gains() -> None:
 
 def show_settings() -> None:
     table = comparing.differing_settings(a, b).map(str, na_action="ignore")
-    st.dataframe(table.set_axis(["Setting", "A", "B"], axis=1), hide_index=True, height="content", placeholder="–")
+    parts.table(table.set_axis(["Setting", "A", "B"], axis=1))
 
 
 views = {"Overall": show_overall, "Bands and taxa": show_parts, "Specimens": show_specimens}

@@ -106,7 +106,6 @@ def show_tables() -> None:
                 parts.table(
                     table,
                     best="split" not in table and "band" not in table,
-                    width="content" if table.shape[1] < 7 else "stretch",
                 )
                 parts.download(table, name)
     if published:
@@ -122,5 +121,5 @@ else:
         {run.name: comparing.flattened(run.provenance) | {"created": run.meta["created"]} for run in view.runs}
     )
     made = made.map(str, na_action="ignore").rename_axis("Setting")
-    st.dataframe(made, height="content", placeholder="–")
+    parts.table(made.reset_index().rename(columns=lambda name: f"{name} "))
     parts.download(made.reset_index(), "provenance")

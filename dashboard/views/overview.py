@@ -5,40 +5,49 @@ import streamlit as st
 
 from core.api import cases, comparing, glossary, managing, metrics, pictures, report
 from core.api.scopes import each_split
+from core.tables import KNOWN, SHIFTED, TRAIN, UNSEEN
 from dashboard import later, parts, photo_dialog, session
 from dashboard.text import md, message
 
+_ROLES = {TRAIN: "training photos", KNOWN: "trained taxa", SHIFTED: "other kinds of photo", UNSEEN: "unseen taxa"}
+
 view = session.view()
 run = view.run
-parts.heading(md(run.name), f"A {managing.describe(run)} on {md(view.dataset.name)}.", run)
+parts.heading(
+    md(run.name),
+    f"A {managing.describe(run)} on the dataset {md(view.dataset.name)}. Start with one of these questions.",
+    run,
+)
 
 questions = {
     "leaderboard": ("How good is it?", "Every run side by side"),
     "taxonomy": ("On which taxa does it fail?", "The tree and the confusions"),
-    "errors": ("What do its mistakes look like?", "Each one on its photo"),
-    "operating": ("At what confidence should it run?", "Sweep it live, then choose"),
+    "errors": ("What are its mistakes?", "Each one on its photo"),
+    "operating": ("At what confidence?", "Sweep it live, then choose"),
 }
 for column, (page, (question, answer)) in zip(st.columns(len(questions)), questions.items(), strict=True):
-    with column.container(border=True, gap="xxsmall", height="stretch"):
-        st.page_link(f"views/{page}.py", label=f"**{question}**")
+    with column.container(border=True, gap="xxsmall", height="stretch", key=f"question-{page}"):
+        st.page_link(f"views/{page}.py", label=f"**{question}** →")
         st.caption(answer)
 
-if run.kind == "classifier":
-    keys = glossary.shown_metrics(run)
-    keys = [*keys[:-5][-3:], *keys[-4:-1]]
-else:
-    naming = glossary.shown_metrics(run)[4:5] if cases.tells_taxa_apart(run) else ["max_recall"]
-    keys = ["ap", "ap50", *naming, "recall", "precision", "false_alarms_per_image"]
+
+def keys_for(role: str) -> list[str]:
+    shown, rates = glossary.shown_metrics(run), ["recall", "precision", "false_alarms_per_image"]
+    if run.kind == "classifier":
+        return [*shown[:-5][-3:], *shown[-4:-1]]
+    if not cases.tells_taxa_apart(run):
+        return ["ap", "ap50", "max_recall", *rates]
+    # No model can name a species that it never saw, so there the figures are for finding it, and for its genus.
+    return [*(["agnostic_ap", "agnostic_ap50", shown[5]] if role == UNSEEN else ["ap", "ap50", shown[4]]), *rates]
+
 
 for scope in each_split(run, view.scope):
     row = metrics.split_row(run, scope, view.conf)
     if not row["specimens"] and scope.narrows_taxa:
         continue
     bounds = later.result(metrics.bounds, run, scope, view.conf) or {}
-    facts = [
-        f"{row['specimens']:,} specimens",
-        f"{view.dataset.meta['roles'][scope.split]} taxa" if view.dataset.truth.tree.trained else "",
-    ]
+    role = view.dataset.meta["roles"][scope.split]
+    facts = [_ROLES[role] if view.dataset.truth.tree.trained else "", f"{row['specimens']:,} specimens"]
     if run.kind == "detector":
         facts += [f"{row['images']:,} images", f"confidence {view.conf:.3g}", f"cap {view.dataset.cap} an image"]
     with st.container(border=True, gap="xsmall"):
@@ -47,7 +56,7 @@ for scope in each_split(run, view.scope):
             f"**{md(scope.split)}** &nbsp; :gray[{' · '.join(filter(None, facts))}]{flag}",
             help=parts.SMALL_SAMPLE if flag else None,
         )
-        parts.figures(row | bounds, keys)
+        parts.figures(row | bounds, keys_for(role))
 
 if not pictures.has_photos(view.dataset):
     photo_dialog.photos_absent(view.dataset)
@@ -64,6 +73,4 @@ st.download_button(
 with st.expander("How this run was made, and what was read"):
     st.markdown("\n".join(f"- {message(note)}" for note in [*view.dataset.meta["notes"], *run.meta["notes"]]))
     made = comparing.flattened(run.provenance) | {"created": run.meta["created"]}
-    st.dataframe(
-        pd.DataFrame({"Setting": made.keys(), "Value": map(str, made.values())}), hide_index=True, height="content"
-    )
+    parts.table(pd.DataFrame({"Setting": list(made), "Value": list(map(str, made.values()))}))

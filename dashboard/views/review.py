@@ -82,6 +82,8 @@ with left:
         said = [md("".join(part if isinstance(part, str) else part["italic"] for part in line)) for line in lines]
         earlier = f" · judged elsewhere: {verdicts.LABELS[row['verdict']]}" if pd.notna(row["verdict"]) else ""
         st.caption(" · ".join([md(view.dataset.truth.images["file_name"].iat[row["image_id"]]), *said]) + earlier)
+        if target == BOX and row["cause"] != "background":
+            st.caption("This box touches a labelled specimen. Call it real only if it is on a **further** one.")
     if places.empty:
         st.success("This queue is done." if total else "This queue is empty with these filters.")
 with right:

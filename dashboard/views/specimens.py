@@ -1,12 +1,13 @@
 """Every specimen's result, as a table."""
 
-import base64
 from typing import Any
 
 import streamlit as st
 
 from core.api import cases, glossary, pictures
 from dashboard import palette, parts, photo_dialog, session
+from dashboard.components.mounting import picture_url
+from dashboard.components.table import PICTURE
 from dashboard.text import is_italic
 
 view = session.view()
@@ -60,28 +61,15 @@ table = shown[columns].astype({name: "str" for name in columns if shown[name].dt
 table["outcome"] = table["outcome"].map(lambda outcome: palette.OUTCOMES[outcome].label)
 if "cause" in table:
     table["cause"] = table["cause"].map(glossary.label, na_action="ignore")
-table.insert(0, "crop", [crop and f"data:image/jpeg;base64,{base64.b64encode(crop[0]).decode()}" for crop in crops])
-key = f"rows-{st.session_state.get('_opened', 0)}"
-
-
-def open_row() -> None:
-    """The selection is a position, so it becomes an id at once. A new key then clears it for the next click."""
-    for position, _ in st.session_state[key].selection.cells:
-        photo_dialog.open_photo({"photo": shown["image_id"].iat[position], "box": f"s{shown.index[position]}"})
-        st.session_state["_opened"] = st.session_state.get("_opened", 0) + 1
-
-
+table.insert(0, PICTURE, [crop and picture_url(crop[0], f"row-{n}") for n, crop in enumerate(crops)])
 with above:
     if not any(crops):
         photo_dialog.photos_absent(view.dataset)
     parts.table(
-        table if any(crops) else table.drop(columns="crop"),
+        table if any(crops) else table.drop(columns=PICTURE),
         italic=["taxon", "label"] if is_italic(view.dataset.truth.tree.ranks[-1]) else [],
-        columns={"crop": st.column_config.ImageColumn("", width=64)},
-        key=key,
-        on_select=open_row,
-        selection_mode="single-cell",
-        row_height=56,
-        height="content",
+        sortable=False,
+        links=[{"photo": image, "box": f"s{specimen}"} for specimen, image in shown["image_id"].items()],
+        on_open=photo_dialog.open_photo,
     )
 photo_dialog.show_if_asked((run, view.conf))

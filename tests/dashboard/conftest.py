@@ -1,6 +1,7 @@
 """Two ways to open the dashboard: in Streamlit's test harness, and served to Chromium."""
 
 import contextlib
+import json
 import os
 import shutil
 import socket
@@ -10,6 +11,7 @@ import time
 from concurrent.futures import wait
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from streamlit import config
 from streamlit.testing.v1 import AppTest
@@ -105,3 +107,17 @@ def tab(browser):
     page.on("request", lambda r: r.url.startswith(("http://127.0.0.1:", "blob:", "data:")) or problems.append(r.url))
     yield page
     assert problems == []
+
+
+@pytest.fixture
+def shown():
+    """`shown(app, kind)` lists the data of a page's components of one kind; for "table", as DataFrames."""
+
+    def data_of(app, kind):
+        protos = [node.proto for node in app.get("bidi_component")]
+        found = [json.loads(proto.json) for proto in protos if proto.component_name == f"taxonlens_{kind}"]
+        if kind != "table":
+            return found
+        return [pd.DataFrame({column["key"]: column["values"] for column in data["columns"]}) for data in found]
+
+    return data_of

@@ -1,8 +1,10 @@
 """`metrics --format reference` against the official scorer: its stored results, and the ibbi package itself."""
 
+import hashlib
 import importlib
 import importlib.util
 import json
+import subprocess
 import sys
 import types
 from pathlib import Path
@@ -95,3 +97,19 @@ def test_true_detection_recall_stands_beside_the_protocols(bench):
     assert row["inat_test true detection recall"] == bench.metrics("species").loc["inat_test", "detection_recall"]
     assert row["inat_test true detection recall"] > row["inat_test detection recall"]
     assert row["iid_test true detection recall"] == row["iid_test detection recall"]
+
+
+def test_all_three_blocks_at_full_size(workspace, test_data, tmp_path):
+    maker = test_data.parent / "tools/make_scoring_case.py"
+    if not maker.exists():
+        pytest.skip("the test data came without its case generator")
+    subprocess.run([sys.executable, maker, tmp_path / "case"], check=True, capture_output=True)
+    if (
+        not hashlib.sha256((tmp_path / "case/species/semantic_ood_predictions.json").read_bytes())
+        .hexdigest()
+        .startswith("533d8201")
+    ):
+        pytest.skip("this NumPy draws another case than the one that was scored")
+    cases.add_benchmark(workspace, tmp_path / "case")
+    ours = {name: workspace.reference(name, 0.7) for name in ("species", "agnostic", "classifier")}
+    assert cases.differences(ours, json.loads((test_data / "scoring-case/expected-full-size.json").read_text())) == []

@@ -1,0 +1,61 @@
+// A sortable table whose cells can hold an interval, a best-value mark or a thumbnail.
+class Table {
+  constructor() {
+    this.root = make("div", { class: "scroller" });
+  }
+
+  update(data) {
+    this.data = data;
+    this.root.style.maxHeight = data.rows > 25 ? "620px" : "";
+    this.draw();
+  }
+
+  sortBy(column) {
+    const descending = this.sort?.key === column.key ? !this.sort.descending : column.numeric && !column.lowFirst;
+    this.sort = { key: column.key, descending };
+    this.draw();
+  }
+
+  order() {
+    const rows = Array.from({ length: this.data.rows }, (_, n) => n);
+    const column = this.data.columns.find(({ key }) => key === this.sort?.key);
+    if (!column) return rows;
+    return rows.sort((m, n) => {
+      const a = column.values[m], b = column.values[n];
+      if (a === null || b === null) return (a === null) - (b === null);
+      return (column.numeric ? a - b : a.localeCompare(b, undefined, { numeric: true })) * (this.sort.descending ? -1 : 1);
+    });
+  }
+
+  heading(column) {
+    const sorted = this.sort?.key === column.key && (this.sort.descending ? "descending" : "ascending");
+    const label = this.data.sortable ? Object.assign(make("button", {}, column.label), { onclick: () => this.sortBy(column) }) : column.label;
+    return make("th", { class: column.numeric ? "number" : "", title: column.help, "aria-sort": sorted || "none" }, label);
+  }
+
+  cell(column, n) {
+    const value = column.values[n];
+    if (column.picture) return make("td", { class: "picture" }, value && make("img", { src: value, alt: "" }));
+    const text = value === null ? "–" : column.numeric ? formatted(value, column.digits) : value;
+    const kinds = { number: column.numeric, muted: value === null, best: value !== null && value === column.best, long: text.length > 44 };
+    const bounds = column.bounds?.[n];
+    return make("td", { class: Object.keys(kinds).filter((kind) => kinds[kind]).join(" ") },
+      column.italic ? make("i", {}, text) : text, bounds && make("small", { title: "95% interval" }, bounds));
+  }
+
+  draw() {
+    const { columns, links } = this.data;
+    const rows = this.order().map((n) => {
+      const row = make("tr", links ? { class: "link", tabindex: 0 } : {}, ...columns.map((column) => this.cell(column, n)));
+      if (links) {
+        row.onclick = () => this.emit("open", links[n]);
+        row.onkeydown = (event) => event.key === "Enter" && row.click();
+      }
+      return row;
+    });
+    const head = make("thead", {}, make("tr", {}, ...columns.map((column) => this.heading(column))));
+    this.root.replaceChildren(make("table", {}, head, make("tbody", {}, ...rows)));
+  }
+}
+
+export default keep(Table);

@@ -1,0 +1,58 @@
+"""A table of figures. Its text is always literal."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+
+from core.api import glossary
+from core.api.rendering import cell
+from dashboard.components.mounting import mount
+from dashboard.text import interval
+
+COUNTS = ("found", "missed", "false_alarms", "ignored", "images", "specimens", "n")
+PICTURE = "picture"
+
+
+def table(
+    frame: pd.DataFrame,
+    *,
+    best: bool = False,
+    italic: Sequence[str] = (),
+    sortable: bool = True,
+    links: Sequence[Any] | None = None,
+    on_open: Callable[[Any], None] | None = None,
+) -> None:
+    """Columns named by glossary keys get their label and meaning, and `_low` and `_high` ones become intervals.
+
+    A column named PICTURE holds URLs. With `links`, a click on a row calls `on_open` with that row's link.
+    """
+    keys = [key for key in frame.columns if not (key.endswith(("_low", "_high")) and key.rpartition("_")[0] in frame)]
+    columns = [_column(frame, key, best and len(frame) > 1) | {"italic": key in italic} for key in keys]
+    data = {"columns": columns, "rows": len(frame), "sortable": sortable, "links": links}
+    # Tables are told apart by their place on the page, so that one keeps its sorting when its figures change.
+    st.session_state["_tables"] += 1
+    mount(("table",), data, f"table-{st.session_state['_tables']}", **({"open": on_open} if on_open else {}))
+
+
+def _column(frame: pd.DataFrame, key: str, best: bool) -> dict[str, Any]:
+    values, figure = frame[key], glossary.key_of(key)
+    numeric, low_first = values.dtype.kind in "iuf", glossary.lower_is_better(figure)
+    column: dict[str, Any] = {
+        "key": key,
+        "label": "" if key == PICTURE else glossary.label(key).replace("_", "_\u200b"),  # may wrap there
+        "help": glossary.meaning(figure),
+        "numeric": numeric,
+        "lowFirst": low_first,
+        "picture": key == PICTURE,
+        "digits": 3 if values.dtype.kind == "f" and key not in COUNTS else 0,
+        "values": values.tolist()
+        if numeric
+        else [None if pd.isna(value) else cell(value) for value in values.tolist()],
+    }
+    if best and column["digits"] and glossary.is_score(figure) and values.nunique() > 1:
+        column["best"] = values.min() if low_first else values.max()
+    if f"{key}_low" in frame:
+        column["bounds"] = list(map(interval, frame[f"{key}_low"].tolist(), frame[f"{key}_high"].tolist()))
+    return column

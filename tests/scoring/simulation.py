@@ -1,0 +1,44 @@
+"""A large simulated population of images, matched once, from which tests draw samples."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from core.scoring import operating, precision
+from core.scoring.matching import match
+
+
+def population(images, categories=3, seed=0, site_size=1):
+    """Images differ in how hard they are; with `site_size`, so many in a row share their difficulty."""
+    rng = np.random.default_rng(seed)
+    ease = np.repeat(rng.beta(6, 2, images // site_size), site_size)
+    image = np.repeat(np.arange(images), rng.poisson(4, images))
+    slot = np.arange(len(image)) - np.searchsorted(image, image)
+    truth = pd.DataFrame({"image_id": image, "category_id": rng.integers(categories, size=len(image))})
+    truth = truth.assign(x=200.0 * slot, y=0.0, w=100.0, h=100.0, area=1e4, crowd=False)
+    finds = truth[rng.random(len(truth)) < ease[image]]
+    renamed = np.where(rng.random(len(finds)) < 0.75, finds["category_id"], rng.integers(categories, size=len(finds)))
+    finds = finds.assign(
+        category_id=renamed, x=finds["x"] + rng.normal(0, 12, len(finds)), score=rng.beta(5, 2, len(finds))
+    )
+    clutter = np.repeat(np.arange(images), rng.poisson(6 * (1 - ease)))
+    alarms = pd.DataFrame({"image_id": clutter, "category_id": rng.integers(categories, size=len(clutter))})
+    alarms = alarms.assign(x=0.0, y=500.0, w=50.0, h=50.0, score=rng.beta(2, 2, len(clutter)))
+    return match(truth, pd.concat([finds, alarms]).assign(label_id=0), cap=100, by_class=True)
+
+
+def figures(matches, outcomes, images, weights, conf=0.5):
+    """Each headline figure's draws on `images`. `weights` has a row for each of them."""
+    found = {}
+    for prefix, by_class in (("", True), ("agnostic_", False)):
+        ranking = precision.rank_boxes(matches, images, by_class=by_class)
+        local = {
+            name: np.searchsorted(images, getattr(ranking, name)).astype(np.int32) for name in ("image", "truth_image")
+        }
+        draws = precision.resampled(replace(ranking, **local), weights)
+        found |= {prefix + name: draws[name] for name in ("ap", "ap50", "ar")}
+    hits, alarms, specimens = (
+        counts.T @ weights.astype(float) for counts in operating.per_image(outcomes.within(images), np.array([conf]))
+    )
+    return found | operating.rates(hits[0], alarms[0], specimens, weights.sum(axis=0))
