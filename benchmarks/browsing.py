@@ -23,20 +23,18 @@ from playwright.sync_api import Page, sync_playwright
 
 from benchmarks.processes import TAXONLENS
 from core import Workspace
+from dashboard.navigation import GROUPS
 
 RUNS = 17
 FILTERED = ("overview", "leaderboard", "operating", "errors", "specimens", "taxonomy")
 PAGES = {
-    "leaderboard": ("Scores", "Leaderboard"), "taxonomy": ("Scores", "Taxonomy"), "abstention": ("Scores", "Abstention"),
-    "published": ("Scores", "Published results"), "errors": ("Mistakes", "Errors"), "specimens": ("Mistakes", "Specimens"),
-    "audit": ("Mistakes", "Label audit"), "review": ("Mistakes", "Review"), "operating": ("Decide", "Operating point"),
-    "compare": ("Decide", "Compare"), "data": ("Workspace", "Data"),
-}  # fmt: skip
-# Resolves, after the next click or key, with the milliseconds until the rerun that it starts is on screen.
+    page.name: (group, page.title) for group, pages in GROUPS.items() for page in pages if group not in ("", "Audio")
+}
+# Resolves, after the next click, with the milliseconds until the rerun that it starts is on screen.
 STOPWATCH = """() => { window.stopwatch = new Promise((resolve) => {
   const app = document.querySelector('[data-testid=stApp]'), state = () => app.dataset.testScriptState;
   let acted = null, began = false;
-  for (const name of ['pointerup', 'keydown']) addEventListener(name, () => (acted ??= performance.now()), { capture: true, once: true });
+  addEventListener('pointerup', () => (acted = performance.now()), { capture: true, once: true });
   const watcher = new MutationObserver(() => {
     began ||= acted !== null && state() !== 'notRunning';
     if (!began || state() !== 'notRunning') return;
@@ -86,8 +84,6 @@ def choose(page: Page, label: str, option: str) -> float:
 
 
 def go_to(page: Page, name: str) -> float:
-    if name == "overview":
-        return timed(page, page.get_by_role("link", name="Overview").click)
     page.get_by_role("button", name=PAGES[name][0], exact=True).click()
     return timed(page, page.get_by_role("menuitem", name=PAGES[name][1], exact=True).click)
 

@@ -6,6 +6,7 @@ CASE holds `benchmark/`, in the beetle benchmark's layout, and `species/<split>_
 """
 
 import argparse
+import compileall
 import json
 import shutil
 import sys
@@ -14,6 +15,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import core
 from benchmarks.processes import TAXONLENS, Cost, measure, median
 
 LABELS = "benchmark/detection/annotations_coco"
@@ -29,7 +31,8 @@ for case in map(pathlib.Path, sys.argv[2:]):
 # The scorer's file is run on its own: importing its package would load every model family, and slow it unfairly.
 OFFICIAL = """
 import importlib.util, pathlib, runpy, sys
-scorer = runpy.run_path(pathlib.Path(importlib.util.find_spec("ibbi").origin).with_name("evaluate") / "_reference_evaluator.py")
+package = pathlib.Path(importlib.util.find_spec("ibbi").origin).parent
+scorer = runpy.run_path(package / "evaluate/_reference_evaluator.py")
 case = pathlib.Path(sys.argv[1])
 scorer["run_evaluation"](case / "benchmark", case / "species", scorer["DEFAULT_SPLITS"], quiet=True)
 """
@@ -88,6 +91,7 @@ def main() -> None:
         parser.add_argument(f"--{part}", action=argparse.BooleanOptionalAction, default=True)
     options = parser.parse_args()
     case = options.case.resolve()
+    compileall.compile_dir(Path(core.__file__).parent, quiet=1)  # as installing does
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
         measure([sys.executable, "-c", REWRITE, "one_class", case, scratch / "one"])

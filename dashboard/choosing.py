@@ -48,7 +48,7 @@ def _save(run: Run, conf: float) -> None:
 
 def choose_confidence(view: session.View) -> None:
     parts.section("Choose a confidence")
-    run, linked = view.run, {"bind": "query-params"}
+    run, linked = view.run, parts.LINKED
     with st.container(horizontal=True, vertical_alignment="bottom"):
         aim: Aim = parts.pills("Goal", "goal", list(_AIMS), lambda own: _AIMS[own][0])
         _, label, default, top = _AIMS[aim]

@@ -15,6 +15,7 @@ from dashboard.components.table import table as table
 from dashboard.text import interval, md, message, number
 
 T = TypeVar("T")
+LINKED: dict[str, Any] = {"bind": "query-params"}
 SMALL_SAMPLE = "Under 30 images or groups, 100 specimens, or 20 a species. Treat its figures with care."
 
 

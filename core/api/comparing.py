@@ -40,7 +40,7 @@ def shared_scopes(a: Run, b: Run, scope: Scope) -> list[Scope]:
 
 
 def at_budget(a: Run, b: Run, scope: Scope, budget: float) -> tuple[float, float]:
-    """For each run, the lowest confidence that keeps it within `budget` false alarms an image on their shared images."""
+    """For each run, the lowest confidence within `budget` false alarms an image, on their shared images."""
     expect(a, "detector", action="set a false-alarm budget for")
     images, confs = resampling.population(a, scope.split, b), []
     for run in (a, b):
@@ -132,7 +132,7 @@ def _rows(a: Run, b: Run, scope: Scope, confs: tuple[float, float]) -> Iterator[
 
 
 def disagreements(a: Run, b: Run, scope: Scope, confs: tuple[float, float], *, named: bool = False) -> pd.DataFrame:
-    """The specimens that one run gets and the other does not; `only` says which. `named` asks for the right name too."""
+    """Specimens that just one run gets; `only` says which. `named` asks for the right name too."""
     images = resampling.population(a, scope.split, b)
     events = [_events(run, scope, conf, images) for run, conf in zip((a, b), confs, strict=True)]
     got = pd.concat([own.iloc[:, -1 if named else 2] for own in events], axis=1, join="inner", keys=["a", "b"])

@@ -60,7 +60,7 @@ def import_run(store: Store, dataset: Dataset, path: Path | str, *, name: str, *
         loading.join()
     provenance = {
         "model": f"imported from {Path(path).name}",
-        "source": str(Path(path).expanduser().resolve()),
+        "source": portable(store, Path(path).expanduser()),
         "settings": {
             key: str(v) if isinstance(v, Path) else v for key, v in reading.items() if v is not None and v is not False
         },

@@ -120,7 +120,7 @@ def _cards(run: Run, rows: pd.DataFrame) -> list[dict[str, Any]]:
             "file": run.dataset.truth.images["file_name"].iat[row["image_id"]],
             "taxon": known.get("taxon"),
             "label": known.get("label") if names and row["outcome"] != cases.MISSED else None,
-            "facts": [*(cell(known[key]) for key in ["score"] if key in known), *(glossary.label(known[key]) for key in ["cause"] if key in known)],
+            "facts": [show(known[key]) for key, show in (("score", cell), ("cause", glossary.label)) if key in known],
             "verdict": known.get("verdict", "").replace("_", " "),
         })  # fmt: skip
     return cards

@@ -1,7 +1,10 @@
 """The `taxonlens` command: thin wrappers over `core.api`, which each command imports only when it runs."""
 
+import atexit
+import gc
 import os
 import sys
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
@@ -17,7 +20,7 @@ dataset_app.command("add")(data.add_dataset)
 dataset_app.command("fetch")(inference.fetch)
 dataset_app.command("relocate")(data.relocate)
 
-for _name, _command in {
+_COMMANDS: dict[str, Callable[..., None]] = {
     "demo": serving.demo,
     "dashboard": serving.dashboard,
     "import": data.import_run,
@@ -35,7 +38,8 @@ for _name, _command in {
     "list": data.list_contents,
     "annotate": data.annotate,
     "remove": data.remove,
-}.items():
+}
+for _name, _command in _COMMANDS.items():
     app.command(_name)(_command)
 app.add_typer(dataset_app, name="dataset")
 app.add_typer(audio.app, name="audio")
@@ -60,6 +64,10 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):  # a Windows pipe cannot encode every taxon's name
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(encoding="utf-8", errors="replace")
+    # Importing NumPy, pandas and Numba makes a million lasting objects, which the collector need not keep visiting.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
+    sys.setswitchinterval(0.001)  # so that a thread which feeds DuckDB does not wait long behind an import
     try:
         app(prog_name="taxonlens")
     except TaxonlensError as error:

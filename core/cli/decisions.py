@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
+from core.cli import audio
 from core.cli.common import WorkspaceOption, note, notes, open_store, print_frame, print_json
 from core.cli.results import Band, Conf, Force, RunArgument, Split, TableStyle, Taxon
 
@@ -75,9 +76,7 @@ def compare(
     a, b = store.run(run_a), store.run(run_b)
     notes(dict.fromkeys([*a.cautions, *b.cautions]))
     if a.kind == b.kind == "audio":
-        from core.api.audio import compare_audio
-
-        return print_frame(compare_audio(a, b), style)
+        return audio.print_comparison(a, b, style)
     result = comparison.Comparison.of(a, b, scopes.scope_of(a, split, band, taxon), conf, max_false_alarms)
     if style == "json":
         return print_json(result.as_dict())

@@ -61,7 +61,7 @@ def misnamed_alike(names: Sequence[pd.DataFrame]) -> pd.DataFrame:
 
 
 def displacement(truth_xyxy: Array, boxes_xyxy: Array, width: float, height: float) -> tuple[str, float] | None:
-    """If an image's annotations fit the boxes only once all are turned or shifted: how, and the share that then fits."""
+    """If annotations fit the boxes only once all are turned or shifted: how, and the share that then fits."""
 
     def share(moved: Array) -> float:
         return float(np.mean(iou(moved, boxes_xyxy).max(axis=1) >= SAME_PLACE))

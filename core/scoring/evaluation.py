@@ -19,13 +19,14 @@ from core.tables import NOT_REACHED, Predictions, Truth
 
 @dataclass(frozen=True)
 class Evaluation:
-    """`images` are the ids of the scored images. Results are kept, since the stored and reference figures share them."""
+    """`images` are the ids of the scored images. Results are kept, as the stored and reference figures share them."""
 
     truth: Truth
     images: Array
     matches: Matches
     naming: Naming
     names_taxa: bool
+    _selections: dict[Scope, Selection] = field(default_factory=dict, init=False, repr=False)
     _suites: dict[tuple[str, bool], dict[str, float]] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
@@ -62,7 +63,9 @@ class Evaluation:
         return [split for split in self.truth.splits if split in scored]
 
     def selection(self, scope: Scope) -> Selection:
-        return select(self.truth, scope).on(self.images)
+        if scope not in self._selections:
+            self._selections[scope] = select(self.truth, scope).on(self.images)
+        return self._selections[scope]
 
     def specimens(self, selection: Selection) -> pd.DataFrame:
         rows = self.matches.specimens

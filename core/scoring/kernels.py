@@ -153,14 +153,25 @@ def match_images(
 
 @njit(cache=True, nogil=True)
 def accumulate(
-    starts: Array, image: Array, hit: Array, skip: Array, shift: int, weights: Array, wanted: Array
+    starts: Array,
+    image: Array,
+    hit: Array,
+    skip: Array,
+    shift: int,
+    weights: Array,
+    truth_group: Array,
+    truth_image: Array,
 ) -> tuple[Array, Array]:
     """AP and recall, each (groups, IoU thresholds, weightings), of boxes ranked within their group.
 
-    `weights` is (images, weightings) and `wanted` the weighted number of specimens, (groups, weightings).
+    Rows starts[g]:starts[g + 1] belong to group g, and `weights` is (images, weightings).
     Interpolated precision peaks only at hits, so the boxes between them cost one addition a weighting.
     """
-    groups, draws = wanted.shape
+    groups, draws = len(starts) - 1, weights.shape[1]
+    wanted = np.zeros((groups, draws), np.int64)
+    for g in range(len(truth_group)):
+        for s in range(draws):
+            wanted[truth_group[g], s] += weights[truth_image[g], s]
     ap, recall = np.full((groups, _STEPS, draws), np.nan), np.full((groups, _STEPS, draws), np.nan)
     total = np.empty(draws, np.int32)
     found, skipped = np.empty((_STEPS, draws), np.int32), np.empty((_STEPS, draws), np.int32)

@@ -1,5 +1,6 @@
 """The one matching pass. Boxes are taken in descending score, so raising the confidence never changes a match."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,9 +12,11 @@ from core.tables import XYWH
 
 BOX_COLUMNS = ["image_id", "label_id", "category_id", *XYWH, "score"]
 _BOX = np.dtype(
-    [(name, np.int64) for name in ("hit", "skip", "class_hit", "class_skip")]
-    + [(name, np.int32) for name in ("rank", "class_rank", "specimen_id", "identified")]
-    + [("outcome", np.int8), ("cause", np.int8)],
+    [
+        *((name, np.int64) for name in ("hit", "skip", "class_hit", "class_skip")),
+        *((name, np.int32) for name in ("rank", "class_rank", "specimen_id", "identified")),
+        *((name, np.int8) for name in ("outcome", "cause")),
+    ],
     align=True,
 )
 _SPECIMEN = np.dtype(
@@ -51,26 +54,26 @@ def match(specimens: pd.DataFrame, boxes: pd.DataFrame, *, cap: int, by_class: b
     box_rows, specimen_rows = np.zeros(len(boxes), _BOX), np.zeros(len(specimens), _SPECIMEN)
     specimen_rows["identified_by"] = -1
     crowd = specimens["crowd"].to_numpy(bool, copy=True)
-    kernels.match_images(
-        np.searchsorted(image[by_image], edges),
-        np.stack([boxes[side].to_numpy(np.float64)[by_image] for side in XYWH]),
-        boxes["category_id"].to_numpy(np.int32)[by_image],
-        score,
-        np.searchsorted(truth_image, edges),
-        np.stack([specimens[side].to_numpy(np.float64) for side in XYWH]),
-        specimens["category_id"].to_numpy(np.int32, copy=True),
-        specimens["area"].to_numpy(np.float64, copy=True),
-        crowd,
-        cap,
-        by_class,
-        box_rows,
-        specimen_rows,
-    )
-
-    ranking = np.argsort(-score, kind="stable")
-    source = by_image[ranking]
+    # NumPy's sorts and gathers, like the kernel, let go of the GIL, so a second thread takes a share of the work.
+    with ThreadPoolExecutor(1) as helper:
+        ranked = helper.submit(_ranked, boxes, by_image, score)
+        kernels.match_images(
+            np.searchsorted(image[by_image], edges),
+            np.stack([boxes[side].to_numpy(np.float64)[by_image] for side in XYWH]),
+            boxes["category_id"].to_numpy(np.int32)[by_image],
+            score,
+            np.searchsorted(truth_image, edges),
+            np.stack([specimens[side].to_numpy(np.float64) for side in XYWH]),
+            specimens["category_id"].to_numpy(np.int32, copy=True),
+            specimens["area"].to_numpy(np.float64, copy=True),
+            crowd,
+            cap,
+            by_class,
+            box_rows,
+            specimen_rows,
+        )
+    ranking, columns = ranked.result()
     box_rows = box_rows.take(ranking)
-    columns = {name: boxes[name].to_numpy()[source] for name in BOX_COLUMNS}
     columns |= {name: box_rows[name].copy() for name in _BOX.names or ()}
     specimen_ids = np.append(specimens.index.to_numpy(np.int32), np.int32([-2, -1]))  # -1 and -2 map to themselves
     columns["specimen_id"] = specimen_ids[columns["specimen_id"]]
@@ -97,7 +100,14 @@ def match(specimens: pd.DataFrame, boxes: pd.DataFrame, *, cap: int, by_class: b
         identified_score=scores[identified_by],
         identified_label=labels[identified_by],
     )
-    return Matches(detections, scored, found_by, cap, source)
+    return Matches(detections, scored, found_by, cap, by_image[ranking])
+
+
+def _ranked(boxes: pd.DataFrame, by_image: Array, score: Array) -> tuple[Array, dict[str, Array]]:
+    """The order of descending score among the boxes taken by image, and their columns in that order."""
+    ranking = np.argsort(-score, kind="stable")
+    source = by_image[ranking]
+    return ranking, {name: boxes[name].to_numpy()[source] for name in BOX_COLUMNS}
 
 
 def member(ids: Array, chosen: Array) -> Array:

@@ -4,7 +4,6 @@ import warnings
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
 
 from core.boxes import Array
 from core.scoring.matching import Matches, member
@@ -79,10 +78,11 @@ def precision_and_recall(ranking: Ranking, *, area: int = 0, weights: Array | No
     if weights is None:
         weights = np.ones((max(ranking.image.max(initial=0), ranking.truth_image.max(initial=0)) + 1, 1), np.int16)
     counted = (ranking.truth_area >= AREA_RANGES[area, 0]) & (ranking.truth_area <= AREA_RANGES[area, 1])
-    group, image = ranking.truth_group[counted], ranking.truth_image[counted]
-    held = sparse.coo_array((np.ones(len(group), np.int64), (group, image)), shape=(ranking.groups, len(weights)))
-    wanted = np.ascontiguousarray(held.tocsr() @ weights, np.int64)
-    return kernels.accumulate(ranking.starts, ranking.image, ranking.hit, ranking.skip, area * _STEPS, weights, wanted)
+    truth = (column[counted].astype(np.int32) for column in (ranking.truth_group, ranking.truth_image))
+    ap, recall = kernels.accumulate(
+        ranking.starts, ranking.image, ranking.hit, ranking.skip, area * _STEPS, weights, *truth
+    )
+    return ap, recall
 
 
 def mean_of_defined(values: Array, axis: int | tuple[int, ...] | None = None) -> Array:

@@ -6,6 +6,7 @@ import re
 import threading
 import uuid
 from collections.abc import Mapping
+from concurrent.futures import Future
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Literal, cast
@@ -24,6 +25,10 @@ _MAX_NAME = 120
 
 def _slug(name: str) -> str:
     return re.sub(r"[^a-z0-9_]+", "-", name.lower()).strip("-")[:48] or "x"
+
+
+def _ready(value: Any) -> Any:
+    return value.result() if isinstance(value, Future) else value
 
 
 class Store:
@@ -64,7 +69,7 @@ class Store:
         """Raise unless `name` is fit for a new dataset or run."""
         if not name.strip() or name != name.strip() or len(name) > _MAX_NAME or not name.isprintable():
             raise InputError(
-                f"{name!r} cannot name a {kind}. Use 1 to {_MAX_NAME} printable characters, with no space at either end."
+                f"{name!r} cannot name a {kind}. Use 1 to {_MAX_NAME} printable characters, and no outer space."
             )
         if any(entry.name == name for entry in self._scan(kind, name)):
             raise InputError(
@@ -72,7 +77,10 @@ class Store:
             )
 
     def publish(self, kind: Kind, name: str, meta: Mapping[str, Any], tables: Mapping[str, Any]) -> Any:
-        """Write DataFrames or Arrow tables as a new dataset or run, which appears whole or not at all."""
+        """Write DataFrames or Arrow tables as a new dataset or run, which appears whole or not at all.
+
+        A table, or a value of `meta`, may be a Future that is still being worked out while earlier tables are written.
+        """
         self.check_free(kind, name)
         entry_id = uuid.uuid4().hex[:12]
         created = datetime.now(UTC).isoformat(timespec="microseconds")
@@ -80,13 +88,11 @@ class Store:
         target = self.folder / f"{kind}s" / f"{_slug(name)}.{entry_id}.duckdb"
         with files.draft(self.folder) as draft:
             with files.writable(draft) as connection:
-                connection.execute("CREATE TABLE meta (key VARCHAR, value VARCHAR)")
-                connection.execute(
-                    "INSERT INTO meta SELECT unnest(?), unnest(?)", [list(meta), [json.dumps(v) for v in meta.values()]]
-                )
                 for table, rows in tables.items():
-                    connection.register("source", rows)
-                    connection.execute(f'CREATE TABLE "{table}" AS FROM source')
+                    files.create_table(connection, table, _ready(rows))
+                connection.execute("CREATE TABLE meta (key VARCHAR, value VARCHAR)")
+                values = [json.dumps(_ready(value)) for value in meta.values()]
+                connection.execute("INSERT INTO meta SELECT unnest(?), unnest(?)", [list(meta), values])
             with files.locked(self.folder / "catalogue.lock"):
                 self.check_free(kind, name)
                 if "dataset_id" in meta and meta["dataset_id"] not in {d.id for d in self.datasets()}:

@@ -9,6 +9,7 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 import duckdb
 from filelock import FileLock, Timeout
@@ -142,6 +143,18 @@ def writable(path: Path, *, small: bool = False) -> Iterator[duckdb.DuckDBPyConn
         connection.execute(f"ATTACH {literal(path)} AS draft ({options}); USE draft; BEGIN")
         yield connection
         connection.execute("COMMIT; CHECKPOINT draft")
+
+
+def create_table(connection: duckdb.DuckDBPyConnection, name: str, rows: Any) -> None:
+    """From a DataFrame or, quicker, an Arrow table. A categorical column of either becomes an ENUM."""
+    connection.register("source", rows)
+    columns = []
+    for field in getattr(rows, "schema", ()):
+        if hasattr(field.type, "index_type"):
+            values = ", ".join(map(literal, rows[field.name].combine_chunks().dictionary.to_pylist()))
+            columns.append(f'"{field.name}"::ENUM({values}) AS "{field.name}"')
+    replacing = f" REPLACE ({', '.join(columns)})" if columns else ""
+    connection.execute(f'CREATE TABLE "{name}" AS SELECT *{replacing} FROM source')
 
 
 def move_into_place(source: Path, target: Path) -> None:

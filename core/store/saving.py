@@ -1,6 +1,7 @@
 """Score a run and write it. Imported and computed runs both end here."""
 
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -27,11 +28,6 @@ def save_detections(
     meta = _meta("detector", dataset, predictions, provenance)
     evaluation = Evaluation.of(dataset.truth, predictions, dataset.cap)
     matches = evaluation.matches
-    figures = [
-        (scope.split, scope.band, metric, value)
-        for scope in evaluation.stored_scopes()
-        for metric, value in evaluation.figures(scope).items()
-    ]
     specimens = matches.specimens.rename_axis("specimen_id").reset_index().astype({"specimen_id": np.int32})
     tables = {
         "images": _images(predictions.images),
@@ -39,8 +35,6 @@ def save_detections(
         "detections": _with_ids(matches.detections, "detection_id"),
         "specimens": specimens,
         "found_by": pa.table({"specimen_id": specimens["specimen_id"], "detection_ids": _lists(matches.found_by)}),
-        "taxa": pa.Table.from_pandas(evaluation.taxa),
-        "figures": pd.DataFrame(figures, columns=["split", "band", "metric", "value"]).astype({"band": "string"}),
     }
     if predictions.records is not None and matches.source is not None:
         ids = pa.array(np.argsort(matches.source).astype(np.int32))
@@ -51,10 +45,22 @@ def save_detections(
             split: int(evaluation.on_images(np.flatnonzero(dataset.truth.images["split"] == split)).sum())
             for split in evaluation.splits
         },
-        "reference": species_report(evaluation) if evaluation.names_taxa else None,
     }
-    run: Run = store.publish("run", name, meta, tables)
+    with ThreadPoolExecutor(1) as scorer:  # works while DuckDB writes the boxes
+        tables["taxa"] = scorer.submit(lambda: pa.Table.from_pandas(evaluation.taxa))
+        tables["figures"] = scorer.submit(_figures, evaluation)
+        meta["reference"] = scorer.submit(species_report, evaluation) if evaluation.names_taxa else None
+        run: Run = store.publish("run", name, meta, tables)
     return run
+
+
+def _figures(evaluation: Evaluation) -> pd.DataFrame:
+    rows = [
+        (scope.split, scope.band, metric, value)
+        for scope in evaluation.stored_scopes()
+        for metric, value in evaluation.figures(scope).items()
+    ]
+    return pd.DataFrame(rows, columns=["split", "band", "metric", "value"]).astype({"band": "string"})
 
 
 def save_identifications(
@@ -107,10 +113,10 @@ def _images(images: pd.DataFrame) -> pa.Table:
     return pa.table({"image_id": rows["image_id"].to_numpy(np.int32), **texts})
 
 
-def _with_ids(frame: pd.DataFrame, name: str) -> pd.DataFrame:
-    frame = frame.copy(deep=False)
-    frame.insert(0, name, np.arange(len(frame), dtype=np.int32))
-    return frame
+def _with_ids(frame: pd.DataFrame, name: str) -> pa.Table:
+    return pa.table(
+        {name: np.arange(len(frame), dtype=np.int32)} | {column: pa.array(frame[column]) for column in frame}
+    )
 
 
 def _lists(matrix: Array, kind: pa.DataType | None = None) -> pa.Array:

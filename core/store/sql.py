@@ -43,7 +43,8 @@ VIEWS = {
             l.category_id = r.category_id AS named_right, r.best_iou, r.miss_cause::VARCHAR AS miss_cause,
             nullif(r.detection_id, -1) AS detection_id, r.image_id
         FROM {{run}}.specimens r JOIN {{dataset}}.specimens s USING (specimen_id)
-        JOIN {{dataset}}.images i ON i.image_id = r.image_id JOIN {{dataset}}.categories c ON c.category_id = r.category_id
+        JOIN {{dataset}}.images i ON i.image_id = r.image_id
+        JOIN {{dataset}}.categories c ON c.category_id = r.category_id
         LEFT JOIN {{run}}.labels l USING (label_id) ORDER BY specimen_id""",
     ),
     "records": (
@@ -52,7 +53,8 @@ VIEWS = {
             r.taxon::VARCHAR[] AS answer, r.prob::DOUBLE[] AS prob, r.score::DOUBLE[] AS score,
             r.correct::BOOLEAN[] AS correct, r.image_id
         FROM {{run}}.records r JOIN {{dataset}}.specimens s USING (specimen_id)
-        JOIN {{dataset}}.images i ON i.image_id = r.image_id JOIN {{dataset}}.categories c ON c.category_id = r.category_id
+        JOIN {{dataset}}.images i ON i.image_id = r.image_id
+        JOIN {{dataset}}.categories c ON c.category_id = r.category_id
         ORDER BY specimen_id""",
     ),
     "figures": (("detector",), "FROM {run}.figures"),

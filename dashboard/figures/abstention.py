@@ -27,11 +27,21 @@ def depths(ideal: Array, reported: Array, ranks: Sequence[str]) -> go.Figure:
     traces = []
     for sign, outcome in ((-1, "cautious"), (0, "right"), (1, "over_commit")):
         colour, shown = palette.OUTCOMES[outcome].colour, (beyond == sign) & (counts > 0)
-        traces.append({
-            "type": "heatmap", "x": names, "y": [names[n] for n in present], "zmin": 0, "zmax": 1, "showscale": False,
-            "z": np.where(shown, counts / counts.sum(axis=1, keepdims=True), np.nan), "xgap": 2, "ygap": 2,
-            "colorscale": [[0, palette.faint(colour, 0.12)], [1, palette.faint(colour, 0.9)]], "hoverinfo": "skip",
-        })  # fmt: skip
+        traces.append(
+            {
+                "type": "heatmap",
+                "x": names,
+                "y": [names[n] for n in present],
+                "zmin": 0,
+                "zmax": 1,
+                "showscale": False,
+                "z": np.where(shown, counts / counts.sum(axis=1, keepdims=True), np.nan),
+                "xgap": 2,
+                "ygap": 2,
+                "colorscale": [[0, palette.faint(colour, 0.12)], [1, palette.faint(colour, 0.9)]],
+                "hoverinfo": "skip",
+            }
+        )
     rows, columns = np.nonzero(counts)
     labels = {
         "x": [names[n] for n in columns],
@@ -48,12 +58,19 @@ def reliability(tables: Mapping[str, pd.DataFrame]) -> go.Figure:
     traces = [_DIAGONAL]
     for n, (name, table) in enumerate(tables.items()):
         own = table[table["count"] >= min(_LEAST_IN_BIN, max(table["count"].max(), 1))]
-        traces.append({
-            "type": "scatter", "name": html(name), "x": own["confidence"], "y": own["accuracy"], "customdata": own["count"],
-            "mode": "lines+markers", "line": {"color": palette.series(n), "dash": palette.DASHES[n % 5], "width": 1.5},
-            "marker": {"size": 4 + 12 * np.sqrt(own["count"] / max(table["count"].max(), 1))},
-            "hovertemplate": "Stated %{x:.2f}, right %{y:.2f}<br>%{customdata:,} specimens",
-        })  # fmt: skip
+        traces.append(
+            {
+                "type": "scatter",
+                "name": html(name),
+                "x": own["confidence"],
+                "y": own["accuracy"],
+                "customdata": own["count"],
+                "mode": "lines+markers",
+                "line": {"color": palette.series(n), "dash": palette.DASHES[n % 5], "width": 1.5},
+                "marker": {"size": 4 + 12 * np.sqrt(own["count"] / max(table["count"].max(), 1))},
+                "hovertemplate": "Stated %{x:.2f}, right %{y:.2f}<br>%{customdata:,} specimens",
+            }
+        )
     return figure(traces, x="Stated probability", y="Share that is right", xaxis=SHARE, yaxis=SHARE, showlegend=True)
 
 

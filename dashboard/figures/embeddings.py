@@ -20,17 +20,24 @@ def scatter(layout: Array, rows: pd.DataFrame, groups: pd.Series, rank: str, lea
     for n, (name, own) in enumerate(groups.groupby(groups, sort=True).indices.items()):
         style = palette.OUTCOMES.get(name) if rank == "outcome" else None
         symbol = _SYMBOLS[(n if rank in ("outcome", "band") else n // len(palette.SERIES)) % len(_SYMBOLS)]
-        traces.append({
-            "type": "scatter" if len(rows) <= _MOST_SVG else "scattergl",
-            "mode": "markers",
-            "name": style.label if style else taxon_html(name, rank),
-            "x": layout[own, 0].astype(np.float32),
-            "y": layout[own, 1].astype(np.float32),
-            "customdata": rows.index[own].to_numpy()[:, None].tolist(),
-            "text": [taxon_html(taxon, leaf) for taxon in rows["taxon"].iloc[own]],
-            "hoverinfo": "text",
-            "marker": {"color": style.colour if style else palette.series(n), "symbol": symbol, "size": 7 if len(rows) <= _MOST_SVG else 4, "opacity": 0.8},
-        })  # fmt: skip
+        traces.append(
+            {
+                "type": "scatter" if len(rows) <= _MOST_SVG else "scattergl",
+                "mode": "markers",
+                "name": style.label if style else taxon_html(name, rank),
+                "x": layout[own, 0].astype(np.float32),
+                "y": layout[own, 1].astype(np.float32),
+                "customdata": rows.index[own].to_numpy()[:, None].tolist(),
+                "text": [taxon_html(taxon, leaf) for taxon in rows["taxon"].iloc[own]],
+                "hoverinfo": "text",
+                "marker": {
+                    "color": style.colour if style else palette.series(n),
+                    "symbol": symbol,
+                    "size": 7 if len(rows) <= _MOST_SVG else 4,
+                    "opacity": 0.8,
+                },
+            }
+        )
     bare = {"visible": False}
     return figure(
         traces, height=520, xaxis=bare, yaxis=bare, dragmode="lasso", showlegend=True, legend={"itemsizing": "constant"}

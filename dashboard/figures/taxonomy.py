@@ -40,13 +40,14 @@ def sunburst(tree: pd.DataFrame, ranks: Sequence[str], metric: str, *, equal: bo
             "cmax": len(ranks) if metric == "mean_depth" else 1,
             "colorbar": {"title": {"text": glossary.label(metric), "side": "right"}, "thickness": 12, "len": 0.6},
         },
-        "hovertemplate": f"%{{label}}<br>{glossary.label(metric)} %{{customdata[0]:.3f}}<br>%{{customdata[1]:,}} specimens<extra></extra>",
+        "hovertemplate": f"%{{label}}<br>{glossary.label(metric)} %{{customdata[0]:.3f}}<br>"
+        "%{customdata[1]:,} specimens<extra></extra>",
     }
     return figure([trace], height=620, margin={"l": 0, "r": 0, "t": 0, "b": 0})
 
 
 def confusion(table: pd.DataFrame, ranks: Sequence[str]) -> go.Figure:
-    """Each row sums to 1. A heatmap reports no clicks, so each filled cell has a marker, whose index is its row in `table`."""
+    """Shaded by row. A heatmap reports no clicks, so a cell has a marker too, whose index is its row in `table`."""
     rows = sorted(set(table["true"]))
     columns = sorted(set(table["predicted"]), key=lambda path: (not path, path))
     y, x = (
@@ -80,17 +81,22 @@ def confusion(table: pd.DataFrame, ranks: Sequence[str]) -> go.Figure:
             }
         )
     pairs = zip(table["true"], table["predicted"], table["specimens"], share, strict=True)
-    traces.append({
-        "type": "scatter",
-        "x": x,
-        "y": y,
-        "mode": "markers+text" if side >= 20 else "markers",
-        "text": table["specimens"].astype(str),
-        "marker": {"symbol": "square", "size": side, "color": "rgba(0,0,0,0)"},
-        "selected": {"marker": {"color": palette.faint(palette.GREY, 0.5)}},
-        "hovertext": [f"{_label(a, ranks)}<br>{'as ' * bool(b)}{_label(b, ranks)}<br>{n:,} specimens, {part:.0%}" for a, b, n, part in pairs],
-        "hoverinfo": "text",
-    })  # fmt: skip
+    traces.append(
+        {
+            "type": "scatter",
+            "x": x,
+            "y": y,
+            "mode": "markers+text" if side >= 20 else "markers",
+            "text": table["specimens"].astype(str),
+            "marker": {"symbol": "square", "size": side, "color": "rgba(0,0,0,0)"},
+            "selected": {"marker": {"color": palette.faint(palette.GREY, 0.5)}},
+            "hovertext": [
+                f"{_label(a, ranks)}<br>{'as ' * bool(b)}{_label(b, ranks)}<br>{n:,} specimens, {part:.0%}"
+                for a, b, n, part in pairs
+            ],
+            "hoverinfo": "text",
+        }
+    )
 
     def axis(paths: list[Lineage]) -> dict[str, object]:
         ticks = {"tickvals": list(range(len(paths))), "ticktext": [_label(path, ranks) for path in paths]}

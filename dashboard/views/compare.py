@@ -82,9 +82,7 @@ def show_parts() -> None:
         f"{name}, {html(split)} ({count:,})"
         for name, split, count in zip(names, rows["split"], rows["specimens"], strict=True)
     ]
-    st.caption(
-        "A filled dot's interval leaves out 0. Among many taxa, one in twenty does so by chance; in brackets, the specimens."
-    )
+    st.caption("A filled dot's interval leaves out 0, as one in twenty does by chance. In brackets: the specimens.")
     parts.chart(figures.differences(rows, labels, glossary.label(metric)), "parts")
 
 

@@ -103,12 +103,14 @@ parts.section(
 if estimate := reviewing.true_precision(run, scope, conf):
     raw = metrics.counts(run, scope, conf)["precision"]
     st.markdown(
-        f"About **{estimate.precision:.3f}** (95% interval {estimate.low:.3f} to {estimate.high:.3f}), against {raw:.3f} on the "
-        f"labels as they are. Of {estimate.reviewed:,} random false alarms, {estimate.real:,} were real and {estimate.unsure:,} unsure."
+        f"About **{estimate.precision:.3f}** (95% interval {estimate.low:.3f} to {estimate.high:.3f}), "
+        f"against {raw:.3f} on the labels as they are. Of {estimate.reviewed:,} random false alarms, "
+        f"{estimate.real:,} were real and {estimate.unsure:,} unsure."
     )
 else:
     st.caption(
-        "Judge some **random** false alarms to get an estimate; 50 give a fair one. The other queues are no sample, so they never count here."
+        "Judge some **random** false alarms to get an estimate; 50 give a fair one. "
+        "The other queues are no sample, so they never count here."
     )
 
 if len(given):
@@ -120,8 +122,12 @@ if len(given):
         parts.table(table.reset_index())
     with st.container(horizontal=True):
         st.download_button(
-            "Corrected COCO labels", lambda: reviewing.corrected_archive(view.dataset), "corrected-labels.zip", "application/zip",
-            icon=":material/download:", on_click="ignore",
-        )  # fmt: skip
+            "Corrected COCO labels",
+            lambda: reviewing.corrected_archive(view.dataset),
+            "corrected-labels.zip",
+            "application/zip",
+            icon=":material/download:",
+            on_click="ignore",
+        )
         files = view.dataset.truth.images["file_name"].to_numpy()[given["image_id"]]
         parts.download(given.assign(file_name=files), "verdicts", f"{len(given):,} verdicts as CSV")

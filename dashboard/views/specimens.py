@@ -1,7 +1,5 @@
 """Every specimen's result, as a table."""
 
-from typing import Any
-
 import streamlit as st
 
 from core.api import cases, glossary, pictures
@@ -36,7 +34,7 @@ orders = {
     "Largest": ("size", False),
 }
 
-linked: dict[str, Any] = {"bind": "query-params"}
+linked = parts.LINKED
 with st.container(horizontal=True, vertical_alignment="bottom"):
     labels = {palette.OUTCOMES[outcome].label: outcome for outcome in rows["outcome"].cat.categories}
     outcomes = st.multiselect("Outcome", list(labels), key="outcomes", placeholder="Any", **linked)

@@ -57,7 +57,7 @@ def show_confusions() -> None:
             with st.container(horizontal=True, vertical_alignment="center"):
                 st.markdown(f"**{pair}**: {count:,}", width="stretch")
                 st.button(
-                    "Close", type="tertiary", icon=":material/close:", on_click=st.query_params.pop, args=["true"]
+                    "Close", type="tertiary", icon=":material/close:", on_click=lambda: st.query_params.update(true="")
                 )
             gallery(run, named.cell(true, predicted), key="cell", size=8)
     parts.chart(figures.confusion(table, ranks), key, on_select=open_cell, selection_mode="points")

@@ -228,7 +228,7 @@ def test_bad_input_gets_a_sentence_with_the_next_step(cli, bench, command, said)
 
 
 def test_help_and_stored_reference_figures_import_nothing_heavy(bench):
-    code = "import atexit, sys; from core.cli import main; atexit.register(lambda: print(*sys.modules, file=sys.stderr)); main()"
+    code = "import atexit, sys, core.cli as c; atexit.register(lambda: print(*sys.modules, file=sys.stderr)); c.main()"
     for arguments in (["--help"], ["metrics", "species", "--format", "reference"]):
         loaded = subprocess.run(
             [sys.executable, "-c", code, *arguments], capture_output=True, text=True, check=True

@@ -24,7 +24,7 @@ ROOT = Path(__file__).parents[2]
 
 @pytest.fixture
 def open_page():
-    """`open_page(name, **query)` runs a page on TAXONLENS_HOME until its slow parts are in, and checks that it did not crash."""
+    """`open_page(name, **query)` runs a page on TAXONLENS_HOME until its slow parts are in. It must not crash."""
 
     def open_(name, **query):
         app = AppTest.from_file(str(ROOT / "dashboard/app.py"), default_timeout=120)

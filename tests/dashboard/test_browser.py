@@ -76,7 +76,10 @@ def test_a_large_photo_is_sharp_when_zoomed_in(serve, tab, workspace, tmp_path):
     tab.locator("tr.link").nth(3).click()
     stage = tab.get_by_role("dialog").locator(".stage")
     expect(stage.locator("g.found")).to_have_count(300)
-    contrast = "c => { const p = c.getContext('2d').getImageData(c.width / 2, 99, 60, 1).data.filter((_, n) => n % 4 == 0); return Math.max(...p) - Math.min(...p); }"
+    contrast = """canvas => {
+        const red = canvas.getContext('2d').getImageData(canvas.width / 2, 99, 60, 1).data.filter((_, n) => n % 4 == 0);
+        return Math.max(...red) - Math.min(...red);
+    }"""
     expect(stage).to_have_attribute("data-overview", "2048x1536")
     assert stage.locator("canvas").evaluate(contrast) < 60
     stage.hover()

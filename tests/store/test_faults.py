@@ -39,7 +39,7 @@ for stop in itertools.count():
                 os.kill(os.getpid(), signal.SIGKILL)
             return line
         writing = {"publish", "_append", "writable", "move_into_place"}
-        sys.settrace(lambda frame, *_: line if frame.f_code.co_name in writing and "store" in frame.f_code.co_filename else None)
+        sys.settrace(lambda f, *_: line if f.f_code.co_name in writing and "store" in f.f_code.co_filename else None)
         work(folder)
         os._exit(0)
     if not os.WIFSIGNALED(status := os.waitpid(pid, 0)[1]):
@@ -114,7 +114,8 @@ def test_threads_that_share_a_store_get_their_own_answers(bench):
 
 @contextlib.contextmanager
 def notebook(paths, read_only):
-    code = f"import duckdb, sys; held = [duckdb.connect(p, read_only={read_only}) for p in sys.argv[1:]]; print(flush=True); input()"
+    code = f"import duckdb, sys; held = [duckdb.connect(p, read_only={read_only}) for p in sys.argv[1:]]"
+    code += "; print(flush=True); input()"
     with subprocess.Popen(
         [sys.executable, "-c", code, *paths], stdin=subprocess.PIPE, stdout=subprocess.PIPE
     ) as process:
