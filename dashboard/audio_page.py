@@ -14,8 +14,7 @@ from core.store import audio as stored
 from core.store.entries import Run
 from dashboard import filters, parts, session
 from dashboard.audio_card import show_clip
-from dashboard.components.mounting import mount
-from dashboard.text import interval, md, message, words
+from dashboard.text import md, message, words
 
 WORDS = {
     "metric": ("Metric", "Accuracy for classification, F1 averaged over labels for detection, CIDEr-D for captions."),
@@ -65,16 +64,9 @@ def start(title: str, purpose: str, label: str = "Audio run") -> Run:
     if not runs:
         nothing(_START)
     with st.sidebar:
-        run = runs[choose(label, "audio_run", list(runs), list(runs)[-1])]
+        run = runs[filters.choice(label, "audio_run", list(runs), list(runs)[-1])]
     mark(run)
     return run
-
-
-def choose(label: str, key: str, options: list[str], first: str, **more: Any) -> str:
-    """A choice that always has a value. The browser's Back button empties it for one run of the page."""
-    if (value := filters.choice(label, key, options, first, **more)) is None:
-        st.rerun()
-    return str(value)
 
 
 def mark(run: Run) -> None:
@@ -103,7 +95,7 @@ def choose_component(
     if not offered:
         nothing(f"This page needs {' or '.join(tasks or TASKS)}, and {md(run.name)} has none. Choose another run.")
     with st.sidebar:
-        row = table.loc[choose("Component", "component", offered, offered[0], known=list(table.index))]
+        row = table.loc[filters.choice("Component", "component", offered, offered[0], known=list(table.index))]
         facts = [row["task"], counted(row["clips"], "clip")]
         if pd.notna(row["chance"]):
             facts += [counted(row["labels"], "label"), f"chance {row['chance']:.3f}"]
@@ -113,27 +105,15 @@ def choose_component(
 
 def table(frame: pd.DataFrame, key: str, *, select: bool = False, italic: bool = False) -> pd.Series | None:
     """The shared table under the audio pages' own headings. With `select`, gives the row that was just clicked."""
-    names = [name for name in frame if not (name.endswith(("_low", "_high")) and name.rpartition("_")[0] in frame)]
-    columns = [_column(frame, name) | {"italic": italic and name in ("label", "gold", "mapped")} for name in names]
-    data = {
-        "columns": columns,
-        "rows": len(frame),
-        "sortable": True,
-        "links": list(range(len(frame))) if select else None,
-    }
-    mount(("table",), data, f"audio-table-{key}", open=partial(st.session_state.__setitem__, f"_opened-{key}"))
+    parts.table(
+        frame,
+        italic=("label", "gold", "mapped") if italic else (),
+        words=lambda name: WORDS.get(name, (name.strip() if " " in name else name.capitalize(), "")),
+        links=list(range(len(frame))) if select else None,
+        on_open=partial(st.session_state.__setitem__, f"_opened-{key}"),
+    )
     opened = st.session_state.pop(f"_opened-{key}", None)
     return frame.iloc[opened] if opened in range(len(frame)) else None
-
-
-def _column(frame: pd.DataFrame, name: str) -> dict[str, Any]:
-    label, meaning = WORDS.get(name, (name.strip() if " " in name else name.capitalize(), ""))
-    kind = frame[name].dtype.kind
-    column = {"key": name, "label": label, "help": meaning, "numeric": kind in "if", "digits": 3 * (kind == "f")}
-    if f"{name}_low" in frame:
-        ends = zip(frame[f"{name}_low"], frame[f"{name}_high"], strict=True)
-        column["bounds"] = [f"{a:+.3f} to {b:+.3f}" if name == "difference" else interval(a, b) for a, b in ends]
-    return column | {"values": frame[name].tolist()}
 
 
 @st.dialog("Clips", width="large")

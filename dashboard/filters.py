@@ -63,6 +63,8 @@ def choice(
         _preset(key, next((value for value in reversed(earlier) if value in options), first))
     seen = partial(st.session_state.pop, f"_lost-{key}", None)
     value = st.selectbox(label, options, index=None, key=key, bind="query-params", on_change=seen, **more)
+    if first and value is None:  # the browser's Back button empties it for one run of the page
+        st.rerun()
     if lost := st.session_state.get(f"_lost-{key}"):
         st.warning(f"The link's {label.lower()}, {md(lost)}, is not here. This shows something else.")
     history[:] = [*(other for other in history if other != value), value]

@@ -1,6 +1,7 @@
 """Giving and undoing verdicts."""
 
 from collections.abc import Callable
+from typing import Any
 
 import pandas as pd
 import streamlit as st
@@ -67,7 +68,7 @@ def controls(
     if problem := state.pop("_verdict-error", None):
         st.error(problem)
     with st.container(horizontal=not keyboard, gap="xsmall"):
-        width = "stretch" if keyboard else "content"
+        width: Any = "stretch" if keyboard else "content"
         for n, (verdict, label) in enumerate(LABELS.items(), start=1):
             st.button(
                 label, key=f"{key}-{verdict}", help=_MEANINGS[verdict], disabled=places.empty, width=width,
@@ -79,7 +80,7 @@ def controls(
         )  # fmt: skip
     with st.container(horizontal=not keyboard, gap="xsmall"):
         names = sorted(run.dataset.truth.categories["name"].tolist())
-        hidden = {"label_visibility": "collapsed"}
+        hidden: dict[str, Any] = {"label_visibility": "collapsed"}
         st.selectbox(
             "Taxon",
             names,

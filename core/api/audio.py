@@ -27,6 +27,7 @@ from core.models.runtime import package_versions
 from core.models.weights import sha256
 from core.store.audio import audio_runs, save_audio_run
 from core.store.catalogue import Store
+from core.store.datasets import portable
 from core.store.entries import Run
 from core.store.partial import Plan
 
@@ -91,7 +92,7 @@ def score_audio(
         "clips": clips and str(clips),
         "spice": scored.tables["clips"]["spice"].notna().any().item(),
     }
-    provenance = {"file": str(path.resolve()), "file_sha256": sha256(path), "settings": settings}
+    provenance = {"file": portable(store, path), "file_sha256": sha256(path), "settings": settings}
     provenance["versions"] = package_versions("rapidfuzz")
     if name is None:
         if same := [run for run in audio_runs(store) if run.provenance == provenance]:

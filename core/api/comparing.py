@@ -156,7 +156,7 @@ def gains_side_by_side(a: Run, b: Run, scope: Scope) -> pd.DataFrame:
 
 
 def flattened(provenance: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in provenance.items():
         flat |= flattened(value, f"{prefix}{key}.") if isinstance(value, Mapping) else {f"{prefix}{key}": value}
     return flat

@@ -15,7 +15,7 @@ from core.errors import InputError
 from core.scoring import operating, uncertainty
 from core.scoring.operating import Outcomes
 from core.scoring.scope import Scope, Selection
-from core.scoring.thresholds import Choice, Goal, choose
+from core.scoring.thresholds import Aim, Choice, Goal, choose
 from core.store import results
 from core.store.entries import Run
 
@@ -28,8 +28,9 @@ def goal_of(
     guarantee: bool = False,
     bound: float | None = None,
 ) -> Goal:
-    aims: dict[Any, float | None] = {"false_alarms": max_false_alarms, "recall": min_recall, "precision": min_precision}
-    given = [(aim, value) for aim, value in (aims | {"f1": 0.0 if best_f1 else None}).items() if value is not None]
+    aims: dict[Aim, float | None] = {"false_alarms": max_false_alarms, "recall": min_recall, "precision": min_precision}
+    aims["f1"] = 0.0 if best_f1 else None
+    given = [(aim, value) for aim, value in aims.items() if value is not None]
     if len(given) != 1:
         raise InputError("Give exactly one goal: --max-false-alarms, --min-recall, --min-precision or --best-f1.")
     return Goal(*given[0], guarantee, bound)

@@ -141,7 +141,8 @@ def classifier_report(truth: Truth, answers: Answers) -> dict[str, Any]:
     bands = np.array([band or "" for band in reference_bands(truth)], dtype=object)[answers.category_id]
     headline_keys = [f"acc_{rank}" for rank in answers.ranks] + [f"ece_{answers.ranks[-1]}"]
     headline_keys += ["over_commit_rate", "right_depth_and_taxon", "known_species_named_correctly"]
-    per_split, headline = {}, {}
+    per_split: dict[str, Any] = {}
+    headline: dict[str, float] = {}
     for split in sorted(set(splits)):
         block = per_split[split] = _split_report(answers[splits == split])
         headline |= {f"{split}.{key}": block[key] for key in headline_keys if key in block}

@@ -20,8 +20,12 @@ _BOX = np.dtype(
     align=True,
 )
 _SPECIMEN = np.dtype(
-    [("best_iou", np.float64), ("identified_by", np.int32), ("class_found_by", np.int32)]
-    + [("found_by", np.int32, len(IOU_THRESHOLDS))],
+    [
+        ("best_iou", np.float64),
+        ("identified_by", np.int32),
+        ("class_found_by", np.int32),
+        ("found_by", np.int32, len(IOU_THRESHOLDS)),
+    ],
     align=True,
 )
 
@@ -75,7 +79,8 @@ def match(specimens: pd.DataFrame, boxes: pd.DataFrame, *, cap: int, by_class: b
     ranking, columns = ranked.result()
     box_rows = box_rows.take(ranking)
     columns |= {name: box_rows[name].copy() for name in _BOX.names or ()}
-    specimen_ids = np.append(specimens.index.to_numpy(np.int32), np.int32([-2, -1]))  # -1 and -2 map to themselves
+    # The last two entries map -2 and -1 to themselves.
+    specimen_ids = np.append(specimens.index.to_numpy(np.int32), np.array([-2, -1], np.int32))
     columns["specimen_id"] = specimen_ids[columns["specimen_id"]]
     columns["identified"] = specimen_ids[columns["identified"]]
     columns["outcome"] = pd.Categorical.from_codes(columns["outcome"], OUTCOMES)

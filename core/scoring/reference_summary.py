@@ -47,7 +47,7 @@ def headline(truth: Truth, report: dict[str, Any]) -> dict[str, float]:
         SHIFTED: ["AP_50", *recall],
         UNSEEN: ["class_agnostic_AR_100", "detection_recall", *above[:2]],
     }
-    flat = {}
+    flat: dict[str, float] = {}
     for split, blocks in report["per_split"].items():
         values = blocks["coco"] | blocks["decomposition"] | blocks["class_agnostic"] | blocks["calibration"]
         flat |= {f"{split}.{key}": values[key] for key in wanted.get(truth.roles[split], ()) if key in values}

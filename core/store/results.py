@@ -79,8 +79,8 @@ def unmatched_boxes(run: Run) -> dict[str, Array]:
 @lru_cache(_RUNS)
 def outcomes(run: Run) -> Outcomes:
     boxes, own = unmatched_boxes(run), specimens(run)
-    columns = (own[name].to_numpy() for name in ("image_id", "category_id", "score"))
-    return Outcomes(scored_images(run), *columns, boxes["image_id"], boxes["score"], boxes["cause"] < 0)
+    image, category, score = (own[name].to_numpy() for name in ("image_id", "category_id", "score"))
+    return Outcomes(scored_images(run), image, category, score, boxes["image_id"], boxes["score"], boxes["cause"] < 0)
 
 
 def boxes(run: Run, column: str, ids: Array) -> pd.DataFrame:

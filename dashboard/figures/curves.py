@@ -80,7 +80,7 @@ def _axis(key: str, curves: Sequence[Curve]) -> dict[str, Any]:
 
 def against_confidence(curves: Sequence[Curve]) -> go.Figure:
     """Recall, precision and false alarms an image, side by side."""
-    traces, layout = [], {}
+    traces, layout = [], dict[str, Any]()
     for n, rate in enumerate(RATES):
         axis = str(n + 1) if n else ""
         for curve in curves:

@@ -7,7 +7,7 @@ from core.api import audio_results as results
 from core.audio.components import METRIC_NAMES
 from core.store import audio as stored
 from core.store.entries import Run
-from dashboard import audio_card, audio_page, later, parts, session
+from dashboard import audio_card, audio_page, filters, later, parts, session
 from dashboard.figures.audio import differences
 from dashboard.text import md
 
@@ -32,7 +32,7 @@ if not rivals:
     )
 with st.sidebar:
     b = rivals[
-        audio_page.choose(
+        filters.choice(
             "Run B", "audio_rival", list(rivals), list(rivals)[-1], known=[a.name, *(r.name for r in tables)]
         )
     ]

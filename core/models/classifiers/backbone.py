@@ -43,8 +43,10 @@ class Backbone:
                 f"{patch}, such as {-(-resolution // patch) * patch}."
             )
         timm_settings = getattr(processor, "data_config", {})
-        self._mean = np.float32(timm_settings.get("mean") or getattr(processor, "image_mean", None) or (0, 0, 0))
-        self._std = np.float32(timm_settings.get("std") or getattr(processor, "image_std", None) or (1, 1, 1))
+        self._mean = np.array(
+            timm_settings.get("mean") or getattr(processor, "image_mean", None) or (0, 0, 0), np.float32
+        )
+        self._std = np.array(timm_settings.get("std") or getattr(processor, "image_std", None) or (1, 1, 1), np.float32)
         takes_any_size = "interpolate_pos_encoding" in inspect.signature(self._model.forward).parameters
         self._options = {"interpolate_pos_encoding": True} if takes_any_size else {}
 

@@ -33,7 +33,7 @@ class OwnFunction(Classifier):
         self._name = spec.name
         if spec.operating_point:
             raise InputError(f"{spec.name} never abstains, so it has no operating points. Leave that option out.")
-        function = load_callable(spec.model) if isinstance(spec.model, str) else spec.model
+        function: Any = load_callable(spec.model) if isinstance(spec.model, str) else spec.model
         if inspect.isclass(function):
             with model_errors(f"{spec.name}() failed", "A classifier class must take no arguments."):
                 function = function()

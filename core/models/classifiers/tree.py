@@ -18,7 +18,8 @@ class Tree:
         self.lineages = tuple(sorted(set(lineages)))
         self.ranks = range(len(self.lineages[0]))
         self.nodes = [sorted({lineage[: rank + 1] for lineage in self.lineages}) for rank in self.ranks]
-        index = {path: n for paths in [[()], *self.nodes] for n, path in enumerate(paths)}
+        levels: list[list[Lineage]] = [[()], *self.nodes]
+        index = {path: n for paths in levels for n, path in enumerate(paths)}
         self.parents = [np.array([index[path[:-1]] for path in paths]) for paths in self.nodes]
         self.paths = np.array([[index[lineage[: rank + 1]] for rank in self.ranks] for lineage in self.lineages])
         self._first_sibling = [np.flatnonzero(np.diff(parents, prepend=-1)) for parents in self.parents]
