@@ -16,7 +16,6 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from functools import partial
 from pathlib import Path
 
 from playwright.sync_api import Page, sync_playwright
@@ -31,7 +30,8 @@ PAGES = {
     page.name: (group, page.title) for group, pages in GROUPS.items() for page in pages if group not in ("", "Audio")
 }
 # Resolves, after the next click, with the milliseconds until the rerun that it starts is on screen.
-STOPWATCH = """() => { window.stopwatch = new Promise((resolve) => {
+STOPWATCH = """() => { window.stopwatch = new Promise((resolve, reject) => {
+  setTimeout(() => reject(new Error('The action started no rerun')), 30000);
   const app = document.querySelector('[data-testid=stApp]'), state = () => app.dataset.testScriptState;
   let acted = null, began = false;
   addEventListener('pointerup', () => (acted = performance.now()), { capture: true, once: true });
@@ -83,6 +83,17 @@ def choose(page: Page, label: str, option: str) -> float:
     return timed(page, page.get_by_role("option", name=option, exact=True).click)
 
 
+def slide(page: Page, conf: float) -> float:
+    slider = page.get_by_test_id("stSidebar").get_by_test_id("stSlider")
+    track, value = slider.bounding_box(), slider.get_by_test_id("stSliderThumbValue").bounding_box()
+    assert track is not None and value is not None
+    y = value["y"] + value["height"] + 6  # the thumb stands just under its value
+    page.mouse.move(value["x"] + value["width"] / 2, y)
+    page.mouse.down()
+    page.mouse.move(track["x"] + conf * track["width"], y, steps=3)
+    return timed(page, page.mouse.up)
+
+
 def go_to(page: Page, name: str) -> float:
     page.get_by_role("button", name=PAGES[name][0], exact=True).click()
     return timed(page, page.get_by_role("menuitem", name=PAGES[name][1], exact=True).click)
@@ -111,11 +122,7 @@ def browse(page: Page, url: str, genera: list[str]) -> None:
         page.goto(f"{url}/{'' if name == 'overview' else name}?run=run-{n:02}")
         page.get_by_role("heading").first.wait_for()
         rest(page)
-        track = page.get_by_test_id("stSidebar").get_by_test_id("stSlider").bounding_box()
-        assert track is not None
-        xs = [track["x"] + track["width"] * (0.1 + 0.37 * next(positions) % 0.8) for _ in range(3)]
-        y = page.get_by_test_id("stSidebar").get_by_role("slider").bounding_box()["y"] + 1  # type: ignore[index]
-        times = [[timed(page, partial(page.mouse.click, x, y)) for x in xs]]
+        times = [[slide(page, 0.1 + 0.37 * next(positions) % 0.8) for _ in range(3)]]
         times.append([choose(page, "Split", split) for split in ("iid_test", "inat_test", "semantic_ood")])
         times.append([choose(page, "Band", band) for band in ("far_tribe", "mid_tribe", "near_genus")])
         runs = [choose(page, "Run", f"run-{m:02}") for m in range(len(FILTERED), len(FILTERED) + 3)]

@@ -26,7 +26,7 @@ def apply(page: Page) -> bool:
     store = session.store()
     datasets = {dataset.name: dataset for dataset in store.datasets()}
     with st.sidebar:
-        for problem in filter(None, [*store.damaged().values(), store.journal.damage]):
+        for problem in store.problems():
             st.warning(message(problem))
         if not datasets:
             return False

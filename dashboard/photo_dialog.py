@@ -29,12 +29,18 @@ def _close() -> None:
         st.query_params.pop(name, None)
 
 
+def asked_for() -> int:
+    """The image id in the URL, or -1."""
+    asked = st.query_params.get("photo", "")
+    return int(asked) if asked.isdecimal() and len(asked) < 10 else -1
+
+
 def show_if_asked(*runs: tuple[Run, float]) -> None:
     """Several runs, each with its confidence, are shown side by side."""
-    asked = st.query_params.get("photo", "")
-    if asked.isdecimal() and all(int(asked) in results.scored_images(run) for run, _ in runs):
-        title = md(runs[0][0].dataset.truth.images["file_name"].iat[int(asked)])
-        st.dialog(title, width="large", on_dismiss=_close)(_body)(runs, int(asked))
+    image_id = asked_for()
+    if image_id >= 0 and all(image_id in results.scored_images(run) for run, _ in runs):
+        title = md(runs[0][0].dataset.truth.images["file_name"].iat[image_id])
+        st.dialog(title, width="large", on_dismiss=_close)(_body)(runs, image_id)
 
 
 def _body(runs: tuple[tuple[Run, float], ...], image_id: int) -> None:

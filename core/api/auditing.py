@@ -41,43 +41,25 @@ def _annotated(run: Run, scope: Scope, table: pd.DataFrame) -> pd.DataFrame:
 
 @lru_cache(16)
 def never_found(runs: tuple[Run, ...], scope: Scope) -> pd.DataFrame:
-    tables = [audit.never_found([results.specimens(run) for run in own]) for own in _by_split(_detectors(runs), scope)]
-    return _annotated(runs[0], scope, _joined(tables, "best_iou").sort_values("best_iou", kind="stable"))
+    return _annotated(runs[0], scope, audit.never_found([results.specimens(run) for run in _detectors(runs)]))
 
 
 @lru_cache(16)
 def misnamed_alike(runs: tuple[Run, ...], scope: Scope) -> pd.DataFrame:
-    """Among specimens of taxa that the runs can name; an unseen species is always misnamed."""
-    naming = [run for run in runs if run.kind == "classifier" or cases.tells_taxa_apart(run)]
-    tables = [audit.misnamed_alike([_wrong_names(run) for run in own]) for own in _by_split(naming, scope)]
-    return _annotated(
-        runs[0], scope, _joined(tables, "label", "score").sort_values("score", ascending=False, kind="stable")
-    )
+    answers = [_answers(run) for run in runs if run.kind == "classifier" or cases.tells_taxa_apart(run)]
+    return _annotated(runs[0], scope, audit.misnamed_alike(answers)) if answers else pd.DataFrame()
 
 
-def _by_split(runs: list[Run], scope: Scope) -> list[tuple[Run, ...]]:
-    """The sets of runs that have a say on some split: a run that did not see a split has none there."""
-    splits = {split for run in runs for split in run.splits if scope.split in (None, split)}
-    return list(dict.fromkeys(tuple(run for run in runs if split in run.splits) for split in sorted(splits)))
-
-
-def _joined(tables: list[pd.DataFrame], *columns: str) -> pd.DataFrame:
-    rows = pd.concat(tables) if tables else pd.DataFrame(columns=list(columns), index=pd.Index([], dtype=int))
-    return rows[~rows.index.duplicated()]
-
-
-def _wrong_names(run: Run) -> pd.DataFrame:
+def _answers(run: Run) -> pd.DataFrame:
+    """Only on specimens of taxa that the run can name: an unseen species is always misnamed."""
     if run.kind == "classifier":
         rows = cases.records(run, Scope())
-        rows = rows[
-            (rows["ideal_depth"] == len(run.meta["card"]["ranks"])) & (rows["best_guess"] != rows["taxon"].astype(str))
-        ]
-        return pd.DataFrame({"label": rows["best_guess"], "score": rows["score"]})
-    rows, naming = cases.specimens(run, Scope(), 0.0), results.naming(run)
-    nameable = results.labels(run)["category_id"].to_numpy()
-    rows = rows[(rows["outcome"] == cases.MISNAMED) & member(rows["category_id"].to_numpy(), nameable[nameable >= 0])]
-    leaves = np.array([lineage[-1] for lineage in naming.labels], dtype=object)
-    return pd.DataFrame({"label": leaves[rows["label_id"].to_numpy()], "score": rows["score"]})
+        rows = rows[rows["ideal_depth"] == len(run.meta["card"]["ranks"])]
+        return rows[["score"]].assign(label=rows["best_guess"], wrong=~rows["best_guess_right"])
+    rows, nameable = cases.specimens(run, Scope(), 0.0), results.labels(run)["category_id"].to_numpy()
+    rows = rows[(rows["outcome"] != cases.MISSED) & member(rows["category_id"].to_numpy(), nameable[nameable >= 0])]
+    leaves = np.array([lineage[-1] for lineage in results.naming(run).labels], dtype=object)
+    return rows[["score"]].assign(label=leaves[rows["label_id"].to_numpy()], wrong=rows["outcome"] == cases.MISNAMED)
 
 
 @lru_cache(16)

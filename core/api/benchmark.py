@@ -11,7 +11,7 @@ import pandas as pd
 from core.api import cases, embedding, metrics
 from core.errors import InputError, NotFoundError
 from core.resources import data_path
-from core.scoring.reference_summary import split_of_role
+from core.scoring.reference_summary import reference_ranks, split_of_role
 from core.scoring.scope import Scope
 from core.store import results
 from core.store.entries import Dataset, Run
@@ -29,7 +29,8 @@ def _species(run: Run) -> Rows:
     *above, leaf = results.naming(run).ranks
     parent = {f"{rank} accuracy": f"acc_{rank}_given_det" for rank in above[-1:]}
     recall = {"detection recall": "detection_recall"}
-    own = {f"{leaf} accuracy": "acc_species_given_det", f"{leaf} recall": "species_recall"}
+    last = reference_ranks((*above, leaf))[-1]
+    own = {f"{leaf} accuracy": f"acc_{last}_given_det", f"{leaf} recall": f"{last}_recall"}
     columns = {
         KNOWN: {"AP": "AP_50_95", "AP50": "AP_50"} | recall | own | parent,
         SHIFTED: {"AP50": "AP_50"} | recall,
@@ -175,7 +176,7 @@ def table(dataset: Dataset, name: str, *, published: bool = False, compute: bool
     }
     if name not in makers:
         raise NotFoundError(f"No table is named '{name}'. Choose one of: {', '.join(TITLES)}.")
-    rows = [{"run": run.name} | row | {"caveat": run.edits.get("caveat")} for run in runs for row in makers[name](run)]
+    rows = [{"run": run.name} | row | {"caveat": run.caveat} for run in runs for row in makers[name](run)]
     frame = pd.DataFrame(rows)
     if published:
         if not is_the_benchmark(dataset):

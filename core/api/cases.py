@@ -117,6 +117,7 @@ def records(
         .assign(
             label=np.where(answers.depth > 0, named[last], "unrecognised"),
             best_guess=named[:, -1],
+            best_guess_right=answers.correct[:, -1],
             score=answers.prob[:, -1],
             depth=answers.depth,
             ideal_depth=answers.ideal_depth,

@@ -1,15 +1,19 @@
 """A whole comparison of two runs, as `taxonlens compare` gives it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Self
 
 import pandas as pd
 
-from core.api import comparing, glossary
+from core.api import glossary, managing, resampling
+from core.api.pairing import COLUMNS, Pairing, Rows
 from core.api.rendering import cell
-from core.api.scopes import confidence
+from core.api.scopes import confidence, each_split, expect
 from core.errors import InputError
 from core.scoring.scope import Scope
+from core.scoring.thresholds import Goal, choose
+from core.store import results
 from core.store.entries import Run
 
 
@@ -17,50 +21,66 @@ from core.store.entries import Run
 class Comparison:
     a: Run
     b: Run
-    scope: Scope
-    confs: tuple[float, float]
+    splits: tuple[Pairing, ...]
 
     @classmethod
     def of(cls, a: Run, b: Run, scope: Scope, conf: float | None = None, budget: float | None = None) -> Self:
-        """Both runs at `conf`, or each at what meets `budget`, or else each at its operating confidence."""
-        comparing.check_pair(a, b, scope)
-        if budget is None:
-            return cls(a, b, scope, (confidence(a, conf), confidence(b, conf)))
-        if conf is not None:
+        """Both runs at `conf`, or at what meets `budget` on each split, or else each at its operating confidence."""
+        expect(a, "detector", "classifier", action="compare")
+        expect(b, a.kind, action=f"compare '{a.name}' with")
+        if a.dataset != b.dataset:
+            raise InputError(f"'{a.name}' and '{b.name}' are runs on different datasets. Choose two of one dataset.")
+        if conf is not None and budget is not None:
             raise InputError("A confidence and a false-alarm budget exclude each other. Give one of them.")
-        return cls(a, b, scope, comparing.at_budget(a, b, scope, budget))
 
-    @property
-    def _arguments(self) -> tuple[Run, Run, Scope, tuple[float, float]]:
-        return self.a, self.b, self.scope, self.confs
+        def confs(part: Scope) -> tuple[float, float]:
+            if budget is None:
+                return confidence(a, conf), confidence(b, conf)
+            return _within_budget(a, b, part, budget), _within_budget(b, a, part, budget)
+
+        shared = [p for p in each_split(a, scope) if len(results.selection(a, p).on(results.scored_images(b)).images)]
+        if not shared:
+            raise InputError(f"'{a.name}' and '{b.name}' share no image here. Choose a split and taxa that both cover.")
+        return cls(a, b, tuple(Pairing(a, b, part, confs(part)) for part in shared))
+
+    def _table(self, rows: Callable[[Pairing], Rows]) -> pd.DataFrame:
+        return pd.DataFrame([row for pairing in self.splits for row in rows(pairing)], columns=COLUMNS)
 
     def overall(self) -> pd.DataFrame:
-        return comparing.overall(*self._arguments)
+        return self._table(Pairing.overall)
 
     def by_band(self) -> pd.DataFrame:
-        return comparing.by_band(*self._arguments)
+        return self._table(Pairing.by_band)
 
     def by_taxon(self, rank: int = -1) -> pd.DataFrame:
-        return comparing.by_taxon(*self._arguments, rank)
-
-    def disagreements(self, *, named: bool = False) -> pd.DataFrame:
-        return comparing.disagreements(*self._arguments, named=named)
+        return self._table(lambda own: own.by_taxon(rank))
 
     def figures(self) -> pd.DataFrame:
-        parts = [self.overall(), *([] if self.scope.band else [self.by_band()]), self.by_taxon()]
-        return pd.concat([part for part in parts if len(part)] or parts[:1], ignore_index=True)
+        return self._table(lambda own: own.overall() + ([] if own.scope.band else own.by_band()) + own.by_taxon(-1))
+
+    def disagreements(self, *, named: bool = False) -> pd.DataFrame:
+        return pd.concat([own.disagreements(named=named) for own in self.splits])
 
     def gains(self) -> dict[str, pd.DataFrame]:
-        scopes = comparing.shared_scopes(self.a, self.b, self.scope) if self.a.kind == "detector" else []
-        return {str(part.split): comparing.gains_side_by_side(self.a, self.b, part) for part in scopes}
+        return {str(own.scope.split): own.gains() for own in self.splits if self.a.kind == "detector"}
+
+    def settings(self) -> pd.DataFrame:
+        """What differs in how the two were made."""
+        first, second = (managing.made(run) | {"class_agnostic": not run.names_taxa} for run in (self.a, self.b))
+        rows = [(key, first.get(key), second.get(key)) for key in first | second if first.get(key) != second.get(key)]
+        return pd.DataFrame(rows, columns=["setting", "a", "b"], dtype=object)
+
+    def held_at(self, pairing: Pairing) -> str:
+        return "A at confidence {:.3g}, B at {:.3g}".format(*pairing.confs) if self.a.kind == "detector" else ""
 
     def as_dict(self) -> dict[str, Any]:
         only = self.disagreements()["only"]
         return {
-            "a": {"run": self.a.name, "conf": self.confs[0], "caveat": self.a.edits.get("caveat")},
-            "b": {"run": self.b.name, "conf": self.confs[1], "caveat": self.b.edits.get("caveat")},
+            "a": {"run": self.a.name, "caveat": self.a.caveat},
+            "b": {"run": self.b.name, "caveat": self.b.caveat},
+            "confs": {own.scope.split: dict(zip("ab", own.confs, strict=True)) for own in self.splits},
             "splits": {
-                split: rows.set_index("metric")[comparing.COLUMNS[4:]].to_dict("index")
+                split: rows.set_index("metric")[COLUMNS[4:]].to_dict("index")
                 for split, rows in self.overall().groupby("split", sort=False)
             },
             "bands": self.by_band().drop(columns="taxon").to_dict("records"),
@@ -68,25 +88,36 @@ class Comparison:
             "only_a": int((only == "a").sum()),
             "only_b": int((only == "b").sum()),
             "ap_gains": {split: table.to_dict("index") for split, table in self.gains().items()},
-            "settings": comparing.differing_settings(self.a, self.b).to_dict("records"),
+            "settings": self.settings().to_dict("records"),
         }
 
     def readable(self) -> dict[str, pd.DataFrame]:
-        at = [f" at {conf:g}" if self.a.kind == "detector" else "" for conf in self.confs]
-        bands, only = self.by_band(), self.disagreements()["only"]
-        bands = bands[
-            bands["metric"].isin(["recall", "over_commit"]) & (bands.groupby("split")["band"].transform("nunique") > 1)
-        ]
-        tables = {
-            f"A: {self.a.name}{at[0]}; B: {self.b.name}{at[1]}": readable_differences(self.overall(), "split"),
-            "By band": readable_differences(bands, "split", "band"),
-            "Specimens that only one run gets": pd.DataFrame({"A": [(only == "a").sum()], "B": [(only == "b").sum()]}),
-        }
+        overall, bands, only = self.overall(), self.by_band(), self.disagreements()["only"]
+        tables = {"Runs": pd.DataFrame({"A": [self.a.name], "B": [self.b.name]})}
+        for own in self.splits:
+            title = ": ".join(filter(None, [own.scope.split, self.held_at(own)]))
+            tables[title] = readable_differences(overall[overall["split"] == own.scope.split])
+        mixed = bands.groupby("split")["band"].transform("nunique") > 1
+        tables["By band"] = readable_differences(
+            bands[mixed & bands["metric"].isin(["recall", "over_commit"])], "split", "band"
+        )
+        tables["Specimens that only one run gets"] = pd.DataFrame(
+            {"A": [(only == "a").sum()], "B": [(only == "b").sum()]}
+        )
         for split, gains in self.gains().items():
             named = gains[["ap_a", "ap_b"]].set_axis(["A", "B"], axis=1).rename(index=glossary.label)
             tables[f"AP regained if a cause were fixed, {split}"] = named
-        tables["What differs"] = comparing.differing_settings(self.a, self.b).map(lambda value: cell(value)[:48])
+        tables["What differs"] = self.settings().map(lambda value: cell(value)[-48:])
         return {title: table for title, table in tables.items() if len(table)}
+
+
+def _within_budget(run: Run, other: Run, scope: Scope, budget: float) -> float:
+    expect(run, "detector", action="set a false-alarm budget for")
+    shared = resampling.population(run, scope.split, other)
+    choice = choose(results.scoped_outcomes(run, scope).within(shared), Goal("false_alarms", budget))
+    if choice.conf is None:
+        raise InputError(f"{run.name} on {scope.split}: {choice.reason}")
+    return choice.conf
 
 
 def readable_differences(rows: pd.DataFrame, *keys: str) -> pd.DataFrame:

@@ -28,6 +28,8 @@ METRICS = {
     "missed": ("Missed", "Specimens that no box finds at this confidence."),
     "false_alarms": ("False alarms", "Boxes that find no specimen, or one that was already found."),
     "ignored": ("Ignored", "Boxes inside a crowd region. They are neither right nor wrong."),
+    "mean_image_recall": ("Mean recall of an image", "What the guarantee is about: each image's own recall, averaged, so that a crowded image counts no more than a sparse one."),
+    "capped_false_alarms": ("Capped false alarms / image", "What the guarantee is about: false alarms an image, with no image counted above the bound."),
     "found_and_named": ("Found and named", "The share of specimens that are found and given the right name at this confidence."),
     "best_guess_right": ("Best guess right", "The share of specimens whose likeliest species is the true one, whether or not it is reported."),
     "training_images": ("Training images", "Images of the training split that show the species."),

@@ -3,7 +3,7 @@
 import platform
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -87,6 +87,16 @@ def describe(run: Run) -> str:
     if run.kind != "detector":
         return run.kind
     return "pipeline" if run.meta["card"] else "detector" if run.names_taxa else "class-agnostic detector"
+
+
+def made(run: Run) -> dict[str, Any]:
+    """The run's provenance, with nested keys joined by dots."""
+
+    def flat(values: Mapping[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:
+        for key, value in values.items():
+            yield from flat(value, f"{prefix}{key}.") if isinstance(value, Mapping) else [(prefix + key, value)]
+
+    return dict(flat(run.provenance | {"created": run.meta["created"][:19]}, ""))
 
 
 def list_datasets(store: Store) -> pd.DataFrame:

@@ -34,7 +34,7 @@ def metrics(
 
 def bounds(run: Run, scope: Scope, conf: float, crowd: bool = False) -> dict[str, float]:
     """`_low` and `_high` of each headline figure of one split."""
-    every = uncertainty.with_bounds(resampling.draws(run, scope, conf, crowd=crowd))
+    every = uncertainty.with_bounds(resampling.draws(run, scope, conf, crowd=crowd), resampling.units(run, scope)[0])
     return {name: value for name, value in every.items() if name.endswith(("_low", "_high"))}
 
 
@@ -112,7 +112,7 @@ def sweep(run: Run, scope: Scope) -> pd.DataFrame:
 def pooled_intervals(run: Run, scope: Scope, conf: float) -> dict[str, float]:
     """The rates at a confidence with their bounds, over all the scope's splits together."""
     rates = resampling.rate_draws(run, scope, np.array([conf]), resampling.population(run, scope.split))
-    return uncertainty.with_bounds({name: draws[0] for name, draws in rates.items()})
+    return uncertainty.with_bounds({name: draws[0] for name, draws in rates.items()}, resampling.units(run, scope)[0])
 
 
 def bands_in(run: Run, scope: Scope) -> list[Scope]:

@@ -24,7 +24,8 @@ def plan_removal(store: Store, name: str, *, dataset: bool = False) -> Removal:
         if any(run.name == name for run in unfinished_runs(store)):
             return Removal(f"the unfinished run '{name}'", partial(discard_unfinished, store, name))
         if all(own.name != name for own in store.datasets()):
-            raise NotFoundError(f"No run or dataset is named '{name}'. `taxonlens list` shows what there is.")
+            absent = f"No run or dataset is named '{name}'. `taxonlens list` shows what there is."
+            raise NotFoundError(" ".join([absent, *store.problems()]))
     chosen = store.dataset(name)
     unfinished = [run.name for run in unfinished_runs(store) if run.dataset == name]
     runs = [*(run.name for run in store.runs(chosen)), *unfinished]

@@ -57,7 +57,7 @@ def render(frame: pd.DataFrame, style: str, title: str | None = None) -> str:
         special = re.compile(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])")
         lines = ["| " + " | ".join(special.sub(r"\\\g<0>", text) for text in row) + " |" for row in rows]
         lines.insert(1, "|" + "|".join("---:" if right else "---" for right in numeric) + "|")
-        return "\n".join([*([f"### {title}", ""] if title else []), *lines, "", ""])
+        return "\n".join([*(["### " + special.sub(r"\\\g<0>", title), ""] if title else []), *lines, "", ""])
     if style == "latex":
         head, *body = (" & ".join(text.translate(str.maketrans(_LATEX)) for text in row) + r" \\" for row in rows)
         begin = r"\begin{tabular}{" + "".join("r" if right else "l" for right in numeric) + "}"

@@ -9,7 +9,7 @@ import jinja2
 import pandas as pd
 
 import core
-from core.api import cases, comparing, glossary, managing, metrics, pictures, resampling, reviewing
+from core.api import cases, glossary, managing, metrics, pictures, resampling, reviewing
 from core.api.outputs import fresh_file
 from core.api.rendering import cell
 from core.api.scopes import confidence, each_split
@@ -36,7 +36,7 @@ def render(run: Run, scope: Scope, conf: float | None) -> str:
     conf = confidence(run, conf)
     page = {"run": run, "conf": conf, "version": core.__version__, "today": date.today().isoformat()}
     page |= {"kind": managing.describe(run), "cautions": run.cautions, "notes": run.meta["notes"]}
-    page["provenance"] = comparing.flattened(run.provenance) | {"created": run.meta["created"]}
+    page["provenance"] = managing.made(run)
     page |= _audio(run) if run.kind == "audio" else _images(run, scope, conf)
     environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
     environment.filters["cell"] = cell

@@ -8,6 +8,7 @@ import pandas as pd
 from core.boxes import Array
 from core.scoring import hierarchy, operating, precision, uncertainty
 from core.scoring.identification import identification
+from core.scoring.matching import member
 from core.scoring.scope import Scope, Selection
 from core.store import results
 from core.store.entries import Dataset, Run
@@ -16,24 +17,28 @@ BAND_GRID = np.arange(101) / 100
 
 
 @lru_cache(32)
-def _unit_ids(dataset: Dataset) -> tuple[Array, Array]:
-    """Each image's unit, and whether that is a group. A split with a single group is resampled by image."""
-    images = dataset.truth.images
-    groups = images["group"].where(images.groupby("split")["group"].transform("nunique") > 1)
-    return uncertainty.units_of(groups), groups.notna().to_numpy()
+def _groups(dataset: Dataset) -> Array:
+    return uncertainty.units_of(dataset.truth.images["group"])
 
 
 def unit_ids(dataset: Dataset, images: Array) -> Array:
-    """The resampling unit of each of `images`, numbered from 0."""
-    return np.unique(_unit_ids(dataset)[0][images], return_inverse=True)[1]
+    """The resampling unit of each of `images`, numbered from 0. Images that all lie in one group count singly."""
+    ids = np.unique(_groups(dataset)[images], return_inverse=True)[1]
+    return ids if ids.any() else np.arange(len(images))
+
+
+def count_units(run: Run, split: str | None, images: Array, other: Run | None = None) -> int:
+    """How many of the units that are resampled on a split hold any of `images`. One alone gives no interval."""
+    whole = population(run, split, other)
+    return len(np.unique(unit_ids(run.dataset, whole)[member(whole, images)]))
 
 
 @lru_cache(4096)
 def units(run: Run, scope: Scope) -> tuple[int, str]:
     """How many independent units stand behind a figure, and whether they are groups or images."""
-    images = results.selection(run, scope).images
-    ids, grouped = _unit_ids(run.dataset)
-    return len(np.unique(ids[images])), "group" if grouped[images].any() else "image"
+    whole = population(run, scope.split)
+    grouped = unit_ids(run.dataset, whole).max(initial=-1) + 1 < len(whole)
+    return count_units(run, scope.split, results.selection(run, scope).images), "group" if grouped else "image"
 
 
 def weights(dataset: Dataset, images: Array) -> Array:

@@ -6,13 +6,14 @@ from collections.abc import Sequence
 from itertools import takewhile
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from core import formats
 from core.api import cases, metrics
 from core.api.outputs import fresh_file
 from core.api.scopes import each_split
-from core.errors import InputError
+from core.errors import InputError, WorkspaceError
 from core.scoring import operating, precision, review
 from core.scoring.matching import match, member
 from core.scoring.scope import Scope, select
@@ -68,10 +69,17 @@ def random_queue(run: Run, scope: Scope, conf: float) -> tuple[pd.Series, list[s
 
 def true_precision(run: Run, scope: Scope, conf: float) -> review.PrecisionEstimate | None:
     ids, sample = random_queue(run, scope, conf)
-    return review.true_precision(int(metrics.counts(run, scope, conf)["found"]), len(ids), sample) if sample else None
+    if not sample:
+        return None
+    judged = cases.boxes(run, ids.to_numpy()[: len(sample)])
+    alarms = results.boxes(run, "image_id", judged["image_id"].to_numpy()).query("outcome == 'false_alarm'")
+    sample = np.where(review.shadowed(judged, alarms), review.FALSE_ALARM, sample).tolist()
+    return review.true_precision(int(metrics.counts(run, scope, conf)["found"]), len(ids), sample)
 
 
 def corrected(dataset: Dataset) -> Truth:
+    if damage := dataset.store.journal.damage:
+        raise WorkspaceError(damage)
     return review.corrected(dataset.truth, verdicts(dataset))
 
 

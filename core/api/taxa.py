@@ -64,9 +64,8 @@ def species(run: Run, scope: Scope, conf: float) -> pd.DataFrame:
     own = named(run, scope, conf)
     outcome = own.rows["outcome"]
     if run.kind == "classifier":
-        guessed = own.rows["best_guess"] == own.rows["taxon"].astype(str)
         flags = {"right_depth_and_taxon": outcome == "right", "over_commit": outcome == "over_commit"}
-        flags |= {"best_guess_right": guessed, "mean_depth": own.rows["depth"]}
+        flags |= {"best_guess_right": own.rows["best_guess_right"], "mean_depth": own.rows["depth"]}
     else:
         flags = {"found_and_named": outcome == cases.FOUND} if cases.tells_taxa_apart(run) else {}
         flags["recall"] = outcome != cases.MISSED

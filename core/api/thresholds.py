@@ -13,11 +13,14 @@ from core.api.scopes import expect, scope_of
 from core.boxes import Array
 from core.errors import InputError
 from core.scoring import operating, uncertainty
+from core.scoring.matching import member
 from core.scoring.operating import Outcomes
 from core.scoring.scope import Scope, Selection
-from core.scoring.thresholds import Aim, Choice, Goal, choose
+from core.scoring.thresholds import Aim, Choice, Goal, choose, mean_loss
 from core.store import results
 from core.store.entries import Run
+
+_GUARANTEED = {"recall": "mean_image_recall", "false_alarms": "capped_false_alarms"}
 
 
 def goal_of(
@@ -73,15 +76,15 @@ def threshold(
             images = resampling.population(run, split)
             bands = {
                 part.band: _row(
-                    run, results.scoped_outcomes(run, replace(part, taxon=scope.taxon)), chosen.conf, images
+                    run, results.scoped_outcomes(run, replace(part, taxon=scope.taxon)), goal, chosen.conf, images
                 )
                 for part in stored
                 if part.split == split and part.band
             }
             own = results.scoped_outcomes(run, replace(scope, split=split))
-            report["splits"][split] = _row(run, own, chosen.conf, images) | {"bands": bands}
+            report["splits"][split] = _row(run, own, goal, chosen.conf, images) | {"bands": bands}
         if holdout:
-            report["held_out"] = _row(run, outcomes.within(held_out), chosen.conf, held_out)
+            report["held_out"] = _row(run, outcomes.within(held_out), goal, chosen.conf, held_out)
     if per_taxon:
         report["taxa"] = _per_taxon(run, scope, goal, choosing, held_out)
     return report
@@ -91,6 +94,7 @@ def _cells(row: dict[str, Any] | None) -> dict[str, Any]:
     if row is None:
         return {}
     cells = {glossary.label(key): with_interval(row, key) for key in ("recall", "precision", "false_alarms_per_image")}
+    cells |= {glossary.label(key): with_interval(row, key) for key in _GUARANTEED.values() if key in row}
     return cells | {"Specimens": row["specimens"], "Note": "small sample" if row["small_sample"] else ""}
 
 
@@ -120,8 +124,11 @@ def taxon_table(point: dict[str, Any]) -> pd.DataFrame:
 
 
 def parts(run: Run, scope: Scope, holdout: float | None) -> tuple[Array, Array]:
-    """The images to choose on and those held out, parted at random with a fixed seed. A group stays whole."""
-    images = resampling.population(run, scope.split)
+    """The images to choose on and those held out, parted at random with a fixed seed. A group stays whole.
+
+    Images that failed are in neither part: they would pass for images without a false alarm.
+    """
+    images = np.setdiff1d(resampling.population(run, scope.split), results.failed_images(run))
     if holdout is None:
         return images, images[:0]
     units = resampling.unit_ids(run.dataset, images)
@@ -132,10 +139,13 @@ def parts(run: Run, scope: Scope, holdout: float | None) -> tuple[Array, Array]:
     return images[~held], images[held]
 
 
-def _row(run: Run, outcomes: Outcomes, conf: float, population: Array) -> dict[str, Any]:
+def _row(run: Run, outcomes: Outcomes, goal: Goal, conf: float, population: Array) -> dict[str, Any]:
     rates = operating.resampled_rates(outcomes, np.array([conf]), resampling.weights(run.dataset, population))
-    units = len(np.unique(resampling.unit_ids(run.dataset, outcomes.images)))
-    row = uncertainty.with_bounds({name: each[0] for name, each in rates.items()}) | operating.at(outcomes, conf)
+    units = len(np.unique(resampling.unit_ids(run.dataset, population)[member(population, outcomes.images)]))
+    row = uncertainty.with_bounds({name: each[0] for name, each in rates.items()}, units) | operating.at(outcomes, conf)
+    if goal.guarantee:
+        loss = float(mean_loss(outcomes, goal, np.array([conf]))[0][0])
+        row[_GUARANTEED[goal.aim]] = 1 - loss if goal.aim == "recall" else loss
     return row | {"small_sample": uncertainty.is_small(units, len(outcomes.specimen_score))}
 
 
@@ -159,8 +169,8 @@ def _per_taxon(run: Run, scope: Scope, goal: Goal, choosing: Array, held_out: Ar
         if chosen.conf is not None:
             for split, images in everywhere.items():
                 if len(outcomes.within(images).images):
-                    own["splits"][split] = _row(run, outcomes.within(images), chosen.conf, images)
+                    own["splits"][split] = _row(run, outcomes.within(images), goal, chosen.conf, images)
             if len(held_out):
-                own["held_out"] = _row(run, outcomes.within(held_out), chosen.conf, held_out)
+                own["held_out"] = _row(run, outcomes.within(held_out), goal, chosen.conf, held_out)
         taxa[name] = own
     return taxa

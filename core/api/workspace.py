@@ -103,14 +103,14 @@ class Workspace:
             return audio_metrics(stored, intervals=intervals).set_index("component")
         return metrics.metrics(stored, scope_of(stored, split, band, taxon), conf, intervals=intervals, crowd=crowd)
 
-    def reference(self, run: str, conf: float | None = None) -> dict[str, Any]:
+    def reference(self, run: str, conf: float | None = None, *, crowd: bool = False) -> dict[str, Any]:
         """The official scorer's JSON, with None for NaN."""
         stored = self._store.run(run)
         if stored.kind == "audio":
             from core.api.audio import audio_reference
 
             return audio_reference(stored)
-        return dict(plain(metrics.reference(stored, conf)))
+        return dict(plain(metrics.reference(stored, conf, crowd=crowd)))
 
     def sweep(
         self,
@@ -158,6 +158,8 @@ class Workspace:
         conf: float | None = None,
         max_false_alarms: float | None = None,
         split: str | None = None,
+        band: str | None = None,
+        taxon: str | None = None,
     ) -> pd.DataFrame:
         """B minus A with paired intervals: overall, by band and by taxon; for audio runs, by component."""
         first, second = self._store.run(a), self._store.run(b)
@@ -165,7 +167,9 @@ class Workspace:
             from core.api.audio import compare_audio
 
             return compare_audio(first, second)
-        return comparison.Comparison.of(first, second, scope_of(first, split), conf, max_false_alarms).figures()
+        return comparison.Comparison.of(
+            first, second, scope_of(first, split, band, taxon), conf, max_false_alarms
+        ).figures()
 
     def table(self, dataset: str, name: str, *, published: bool = False) -> pd.DataFrame:
         """One of the benchmark's tables, as `taxonlens tables --table` names them."""

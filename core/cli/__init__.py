@@ -73,3 +73,6 @@ def main() -> None:
     except TaxonlensError as error:
         note(f"Error: {error}")
         sys.exit(1)
+    except MemoryError:
+        note("Error: Out of memory; nothing stored was changed. Free some, or take one --split at a time.")
+        sys.exit(1)

@@ -114,7 +114,7 @@ def list_contents(
         "runs": managing.list_runs(store),
         "unfinished": pd.DataFrame(unfinished, columns=["run", "dataset", "state", "done", "total"]),
     }
-    notes(filter(None, [*store.damaged().values(), store.journal.damage]))
+    notes(store.problems())
     if style == "json":
         print_json({name: frame.to_dict("records") for name, frame in frames.items()})
     elif all(frame.empty for frame in frames.values()):

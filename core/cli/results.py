@@ -40,6 +40,8 @@ def metrics(
     if style == "reference" and (split or band or taxon or reviewed):
         raise InputError("--format reference is the whole official report. Drop the filters, or choose json.")
     if stored.kind == "audio":
+        if conf is not None or split or band or taxon or crowd or reviewed:
+            raise InputError(f"'{run}' is an audio run, to which only --format and --no-intervals apply.")
         return audio.print_metrics(stored, style, intervals=intervals)
     notes(stored.cautions)
     if style == "reference" and stored.meta.get("reference"):  # stored with the run, so nothing heavy is imported
@@ -55,7 +57,7 @@ def metrics(
         scopes.expect(stored, "detector", action="show reviewed scores for")
         return print_frame(reviewing.reviewed_metrics(stored, scope, scopes.confidence(stored, conf)), style)
     frame = api.metrics(stored, scope, conf, intervals=intervals, crowd=crowd)
-    if caveat := stored.edits.get("caveat"):
+    if caveat := stored.caveat:
         frame["caveat"] = caveat
     if style == "json":
         return print_json(frame.to_dict("index"))
@@ -146,4 +148,6 @@ def sql(
     """Query every run's results with SQL."""
     from core.api import managing
 
-    print_frame(managing.sql(open_store(workspace), query), style)
+    store = open_store(workspace)
+    notes(store.problems())
+    print_frame(managing.sql(store, query), style)

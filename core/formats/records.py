@@ -139,8 +139,9 @@ def read_records(path: Path, truth: Truth, options: Options) -> Identifications:
     _respell(taxon, truth, options, notes)
     space = tree.trained_space
     if not tree.trained:
-        space = LabelSpace(tuple(sorted(set(map(tuple, taxon.tolist())))))
-        notes.append("The dataset does not say which taxa were trained, so those that the records name count as known.")
+        every = {*map(tuple, taxon.tolist()), *map(tree.lineage, truth.categories["name"].tolist())}
+        space = LabelSpace(tuple(sorted(every)))
+        notes.append("The dataset does not say which taxa were trained, so all of them count as known.")
     images, covered = _images(specimen_ids, truth, notes)
     embeddings = np.stack(vectors) if vectors else None
     summary = f"Read {counted(len(answers), 'classifier record')} for {some(covered)}, joined by annotation id"

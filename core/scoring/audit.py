@@ -44,20 +44,20 @@ def agreed_false_alarms(alarms: pd.DataFrame) -> pd.DataFrame:
 
 
 def never_found(specimens: Sequence[pd.DataFrame]) -> pd.DataFrame:
-    """Specimens that every run scored and none finds at any confidence, the least touched first."""
-    joined = pd.concat([own.loc[own["identified_by"] < 0, "best_iou"] for own in specimens], axis=1, join="inner")
-    return joined.max(axis=1).rename("best_iou").sort_values(kind="stable").to_frame()
+    """Specimens that none of the runs that scored them finds at any confidence, the least touched first."""
+    best = pd.concat([own[["identified_by", "best_iou"]] for own in specimens]).groupby(level=0).max()
+    return best.loc[best["identified_by"] < 0, ["best_iou"]].sort_values("best_iou", kind="stable")
 
 
-def misnamed_alike(names: Sequence[pd.DataFrame]) -> pd.DataFrame:
-    """Specimens to which every run gives the same wrong name, surest first.
+def misnamed_alike(answers: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """Specimens to which all the runs that name them give the same wrong name: by number of runs, then by score.
 
-    Each frame holds one run's wrong answers (label, score), indexed by specimen id.
+    Each frame holds one run's answers (label, score, wrong), indexed by specimen id.
     """
-    labels, scores = (pd.concat([own[name] for own in names], axis=1, join="inner") for name in ("label", "score"))
-    alike = labels.eq(labels.iloc[:, 0], axis=0).all(axis=1)
-    table = pd.DataFrame({"label": labels.iloc[:, 0], "score": scores.mean(axis=1)})[alike]
-    return table.sort_values("score", ascending=False, kind="stable")
+    grouped = pd.concat(answers).groupby(level=0)
+    table = grouped.agg(label=("label", "first"), score=("score", "mean"), runs=("wrong", "size"))
+    alike = grouped["wrong"].all() & (grouped["label"].nunique() == 1)
+    return table[alike].sort_values(["runs", "score"], ascending=False, kind="stable")
 
 
 def displacement(truth_xyxy: Array, boxes_xyxy: Array, width: float, height: float) -> tuple[str, float] | None:

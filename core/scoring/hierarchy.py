@@ -88,16 +88,39 @@ def _leading(flags: Array) -> Array:
     return np.asarray(np.logical_and.accumulate(flags, axis=1).sum(axis=1), np.int8)
 
 
+def _columns(ranks: Sequence[str], card: ClassifierCard) -> list[int | None]:
+    """Where each of the classifier's ranks stands among the dataset's. A last rank of another name is the last."""
+    position = {rank.casefold(): n for n, rank in enumerate(ranks)}
+    *above, last = (position.get(rank.casefold()) for rank in card.ranks)
+    return [*above, len(ranks) - 1 if last is None else last]
+
+
 def true_lineages(truth: Truth, card: ClassifierCard) -> list[Lineage]:
-    """Each category's lineage over the classifier's ranks, from the dataset's taxonomy if that has them."""
-    tree, names = truth.tree, truth.categories["name"].tolist()
-    if len(card.ranks) == len(tree.ranks):
-        return [tree.lineage(name) for name in names]
-    if set(card.ranks[:-1]) <= set(tree.ranks):
-        columns = [*(tree.ranks.index(rank) for rank in card.ranks[:-1]), -1]
-        return [tuple(tree.lineage(name)[column] for column in columns) for name in names]
-    own = {lineage[-1]: lineage for lineage in card.label_space.lineages}
-    return [own.get(name, (*[""] * (len(card.ranks) - 1), name)) for name in names]
+    """Each category's lineage over the classifier's ranks.
+
+    A rank that the dataset lacks is filled in from the classifier's own tree, if that holds a taxon below it.
+    """
+    columns = _columns(truth.tree.ranks, card)
+    ancestors = {(n, taxon): path[:n] for path in card.label_space.lineages for n, taxon in enumerate(path) if taxon}
+    lineages = []
+    for name in truth.categories["name"].tolist():
+        own = ["" if column is None else truth.tree.lineage(name)[column] for column in columns]
+        for n in reversed(range(len(own))):
+            for above, taxon in enumerate(ancestors.get((n, own[n]), ())):
+                own[above] = taxon if columns[above] is None and not own[above] else own[above]
+        lineages.append(tuple(own))
+    return lineages
+
+
+def rank_notes(truth: Truth, card: ClassifierCard) -> list[str]:
+    lacking = [
+        rank for rank, column in zip(card.ranks, _columns(truth.tree.ranks, card), strict=True) if column is None
+    ]
+    note = (
+        f"The dataset's taxonomy lacks the classifier's ranks {', '.join(lacking)}. A taxon that the classifier's own "
+        "tree cannot place counts as unknown at every rank, which overstates over-commit. Add those ranks to be exact."
+    )
+    return [note] if lacking else []
 
 
 def rates(answers: Answers, weights: Array | None = None) -> dict[str, Array]:

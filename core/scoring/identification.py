@@ -8,7 +8,7 @@ import pandas as pd
 
 from core import taxonomy
 from core.boxes import Array
-from core.scoring.uncertainty import ratio
+from core.scoring.uncertainty import IMAGES_AT_ONCE, ratio
 from core.tables import Truth
 from core.taxonomy import Lineage
 
@@ -68,4 +68,5 @@ def weighted_sums(events: Array, image_ids: Array, weights: Array | None) -> Arr
     if weights is None:
         return np.asarray(events.sum(axis=0, dtype=np.float64)[:, None])
     by_image = np.stack([np.bincount(image_ids, column, len(weights)) for column in events.T])
-    return np.asarray(by_image @ weights.astype(np.float64))
+    parts = [slice(start, start + IMAGES_AT_ONCE) for start in range(0, len(weights), IMAGES_AT_ONCE)]
+    return np.asarray(sum(by_image[:, part] @ weights[part].astype(np.float64) for part in parts))

@@ -1,5 +1,6 @@
 """Counts and rates at any confidence. They are class-agnostic, at IoU 0.5, and within the cap."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
@@ -8,7 +9,7 @@ import pandas as pd
 
 from core.boxes import Array
 from core.scoring.matching import Matches, member
-from core.scoring.uncertainty import ratio
+from core.scoring.uncertainty import IMAGES_AT_ONCE, ratio
 
 
 @dataclass(frozen=True)
@@ -98,6 +99,16 @@ def per_image(outcomes: Outcomes, conf: Array) -> tuple[Array, Array, Array]:
 
 def resampled_rates(outcomes: Outcomes, conf: Array, weights: Array) -> dict[str, Array]:
     """Each rate as (confidences, weightings). `weights` has a row for each image id."""
-    drawn = weights[outcomes.images].astype(np.float64)
-    found, false_alarms, specimens = (counts.T @ drawn for counts in per_image(outcomes, conf))
-    return rates(found, false_alarms, specimens, drawn.sum(axis=0))
+    draws = weights.shape[1]
+    sums = [np.zeros((len(conf), draws)), np.zeros((len(conf), draws)), np.zeros(draws), np.zeros(draws)]
+    for part in in_parts(outcomes):
+        drawn = weights[part.images].astype(np.float64)
+        for total, counts in zip(sums, (*per_image(part, conf), np.ones(len(drawn))), strict=True):
+            total += counts.T @ drawn
+    return rates(*sums)
+
+
+def in_parts(outcomes: Outcomes) -> Iterator[Outcomes]:
+    """Some thousand images at a time, so that a table with a row an image stays small."""
+    for start in range(0, len(outcomes.images), IMAGES_AT_ONCE):
+        yield outcomes.within(outcomes.images[start : start + IMAGES_AT_ONCE])

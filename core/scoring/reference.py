@@ -12,7 +12,7 @@ from core.scoring import precision
 from core.scoring.calibration import calibration_error
 from core.scoring.evaluation import Evaluation
 from core.scoring.matching import member
-from core.scoring.reference_summary import headline, summary
+from core.scoring.reference_summary import headline, reference_ranks, summary
 from core.scoring.scope import Scope, Selection
 from core.tables import KNOWN, SHIFTED, TRAIN, UNSEEN, Truth
 
@@ -102,7 +102,7 @@ def _matched(evaluation: Evaluation, selection: Selection) -> pd.DataFrame:
     rows = rows[rows["identified_by"] >= 0]
     categories = rows["category_id"].to_numpy()
     agrees = evaluation.naming.agreement(categories, rows["identified_label"].to_numpy())
-    ranks = (*evaluation.naming.ranks[:-1], "species")
+    ranks = reference_ranks(evaluation.naming.ranks)
     columns = {f"correct_{rank}": agrees[:, n] for n, rank in reversed(list(enumerate(ranks)))}
     bands = pd.Categorical(reference_bands(evaluation.truth))[categories]
     return pd.DataFrame({"band": bands, "score": rows["identified_score"].to_numpy(), **columns})
@@ -175,7 +175,7 @@ def _decomposition(report: dict[str, Any], matched: pd.DataFrame, role: str) -> 
         "detection_recall": len(matched) / specimens,
         **{f"acc_{rank}_given_det": count / max(len(matched), 1) for rank, count in right.items()},
         **{f"{rank}_recall": count / specimens for rank, count in right.items()},
-        "classification_loss": (len(matched) - right["species"]) / specimens,
+        "classification_loss": (len(matched) - next(iter(right.values()))) / specimens,
         "is_species_meaningful": role in (KNOWN, SHIFTED),
         "detection_only_AP_50_ref": report["class_agnostic"]["class_agnostic_AP_50"],
         "joint_AP_50": report["coco"]["AP_50"],
@@ -203,7 +203,7 @@ def _by_band(evaluation: Evaluation, selection: Selection) -> dict[str, Any]:
             "n_images": len(images),
             **{f"class_agnostic_{key}": suite[key] for key in ("AP_50", "AP_50_95", "AR_100")},
             "n_matched_tp": len(matched),
-            **{name: share for name, share in _shares(matched).items() if name != "correct_species"},
+            **{name: share for name, share in _shares(matched).items() if name != matched.columns[2]},
             "mean_confidence_matched": _mean(matched["score"]),
             "mean_confidence_all_preds": _mean(scores),
         }

@@ -21,6 +21,11 @@ def split_of_role(roles: dict[str, str], splits: Any, role: str) -> str | None:
     return next((split for split in splits if roles[split] == role), None)
 
 
+def reference_ranks(ranks: tuple[str, ...]) -> tuple[str, ...]:
+    """The scorer calls the last rank "species", and so do we, unless a higher rank has that name."""
+    return ranks if "species" in ranks else (*ranks[:-1], "species")
+
+
 def summary(truth: Truth, per_split: dict[str, Any], matched: dict[str, pd.DataFrame]) -> dict[str, Any]:
     known, shifted, unseen = (split_of_role(truth.roles, per_split, role) for role in (KNOWN, SHIFTED, UNSEEN))
     gaps: dict[str, Any] = {}

@@ -1,6 +1,7 @@
 """What verdicts mean: they belong to places on images, correct a copy of the labels, and estimate true precision."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,8 @@ from core.boxes import Array, iou
 from core.scoring.audit import SAME_PLACE, corners
 from core.tables import XYWH, Truth
 
-REAL, FALSE_ALARM, WRONG_LABEL, BAD_BOX, UNSURE = VERDICTS = ("real", "false_alarm", "wrong_label", "bad_box", "unsure")
+REAL, FALSE_ALARM, WRONG_LABEL, BAD_BOX = "real", "false_alarm", "wrong_label", "bad_box"
+VERDICTS = (REAL, FALSE_ALARM, WRONG_LABEL, BAD_BOX, "unsure")
 # A verdict is given on a model's box or on a labelled specimen. Each carries over only to its own kind.
 BOX, SPECIMEN = "box", "specimen"
 RANDOM_QUEUE = "random"
@@ -36,11 +38,25 @@ def latest_at(verdicts: pd.DataFrame, places: pd.DataFrame, target: str) -> Arra
 
 
 def standing_verdicts(verdicts: pd.DataFrame) -> pd.DataFrame:
-    """Those that no later verdict on the same place overrules."""
-    latest = np.maximum(
-        *(np.where(verdicts["target"] == t, latest_at(verdicts, verdicts, t), -1) for t in (BOX, SPECIMEN))
-    )
-    return verdicts[latest == np.arange(len(verdicts))].reset_index(drop=True)
+    """Those that no later verdict on the same place overrules.
+
+    A run may have two boxes on one unlabelled specimen. Calling the second a false alarm leaves the first one real.
+    """
+    verdicts = verdicts.drop_duplicates(["target", "image_id", *XYWH], keep="last", ignore_index=True)
+    on_box = verdicts["target"] == BOX
+    latest = np.where(on_box, latest_at(verdicts, verdicts, BOX), latest_at(verdicts, verdicts, SPECIMEN))
+    later = verdicts.iloc[latest].reset_index(drop=True)
+    second_box = on_box & (later["run_id"] == verdicts["run_id"]) & (later["verdict"] == FALSE_ALARM)
+    return verdicts[(latest == np.arange(len(verdicts))) | second_box].reset_index(drop=True)
+
+
+def shadowed(places: pd.DataFrame, alarms: pd.DataFrame) -> Array:
+    """Which of some false alarms lie under a more confident one, and would stay false if a label were added there."""
+    flags = np.zeros(len(places), bool)
+    for n, place in enumerate(places.itertuples()):
+        above = alarms[(alarms["image_id"] == place.image_id) & (alarms["detection_id"] < place.detection_id)]
+        flags[n] = (iou(corners(places[n : n + 1]), corners(above)) >= SAME_PLACE).any()
+    return flags
 
 
 def corrected(truth: Truth, verdicts: pd.DataFrame) -> Truth:
@@ -53,7 +69,7 @@ def corrected(truth: Truth, verdicts: pd.DataFrame) -> Truth:
             names.append(name)
         return names.index(name)
 
-    removed, added = [], []
+    removed, added = [], list[dict[str, Any]]()
     said = latest_at(verdicts, specimens, SPECIMEN)
     for row in np.flatnonzero(said >= 0):
         verdict = verdicts.iloc[said[row]]
@@ -75,7 +91,7 @@ def corrected(truth: Truth, verdicts: pd.DataFrame) -> Truth:
             specimens.loc[own.index[overlap.argmax()], [*box, "crowd"]] = [*box.values(), False]
         elif verdict["verdict"] == WRONG_LABEL and best > 0 and _label(verdict):
             specimens.loc[own.index[overlap.argmax()], "category_id"] = category(_label(verdict))
-        elif verdict["verdict"] == REAL and best < 0.9:
+        elif verdict["verdict"] == REAL and best < 0.9 and not _among(verdict, added):
             name = _label(verdict) or (names[0] if len(truth.categories) == 1 else UNIDENTIFIED)
             added.append({"image_id": verdict["image_id"], "category_id": category(name), "crowd": False, **box})
 
@@ -94,6 +110,11 @@ def corrected(truth: Truth, verdicts: pd.DataFrame) -> Truth:
         categories=pd.concat([truth.categories, new], ignore_index=True) if new_names else truth.categories,
         listed={split: sorted({*own, *map(int, in_split.get(split, ()))}) for split, own in truth.listed.items()},
     )
+
+
+def _among(verdict: pd.Series, added: list[dict[str, Any]]) -> bool:
+    near = pd.DataFrame([own for own in added if own["image_id"] == verdict["image_id"]], columns=XYWH)
+    return bool((iou(corners(verdict.to_frame().T), corners(near)) >= SAME_PLACE).any())
 
 
 def _label(verdict: pd.Series) -> str:

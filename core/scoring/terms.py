@@ -12,7 +12,7 @@ FALSE_ALARM_CAUSES = ("duplicate", "poor_fit", "part", "several", "background")
 # A specimen that some box matches is missed only when that box is below the confidence, so that cause is not stored.
 STORED_MISS_CAUSES = ("poor_fit", "beyond_cap", "never_boxed")
 MISS_CAUSES = ("below_conf", *STORED_MISS_CAUSES)
-# Values of a box's `identified` that are not a specimen.
-UNMATCHED, ON_CROWD = -1, -2
+# A box's `identified`, where the identification rule ignores it.
+ON_CROWD = -2
 
 CONFIDENCE_GRID = np.arange(1001) / 1000

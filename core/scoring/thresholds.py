@@ -6,10 +6,12 @@ from typing import Literal
 
 import numpy as np
 
+from core.boxes import Array
 from core.errors import InputError
 from core.scoring import operating
 from core.scoring.operating import Outcomes
 from core.scoring.terms import CONFIDENCE_GRID
+from core.scoring.uncertainty import ratio
 
 Aim = Literal["false_alarms", "recall", "precision", "f1"]
 
@@ -45,6 +47,10 @@ class Goal:
         return float(max(5, math.ceil(10 * self.value))) if self.bound is None else self.bound
 
     def __str__(self) -> str:
+        if self.guarantee and self.aim == "recall":
+            return f"a recall of at least {self.value:g} on the average image"
+        if self.guarantee:
+            return f"at most {self.value:g} false alarms an image, counting up to {self.loss_bound:g} on each"
         if self.aim == "false_alarms":
             return f"at most {self.value:g} false alarms an image"
         return "the best F1" if self.aim == "f1" else f"a {self.aim} of at least {self.value:g}"
@@ -82,18 +88,21 @@ def choose(outcomes: Outcomes, goal: Goal, *, on_grid: bool = False) -> Choice:
     return Choice(None, f"No confidence that keeps a box gives {goal}: the nearest is {best:.3g}. Ask for less.")
 
 
-def mean_loss(outcomes: Outcomes, goal: Goal) -> tuple[np.ndarray, int]:
-    """The mean loss an image at each grid confidence, and the number of images that it is taken over."""
-    found, false_alarms, specimens = operating.per_image(outcomes, CONFIDENCE_GRID)
-    if goal.aim == "recall":
-        losses = 1 - found[specimens > 0] / specimens[specimens > 0, None]
-    else:
-        losses = np.minimum(false_alarms, goal.loss_bound)
-    return losses.mean(axis=0), len(losses)
+def mean_loss(outcomes: Outcomes, goal: Goal, grid: Array) -> tuple[Array, int]:
+    """The mean loss an image at each confidence of `grid`, and the number of images that it is taken over."""
+    total, images = np.zeros(len(grid)), 0
+    for part in operating.in_parts(outcomes):
+        found, false_alarms, specimens = operating.per_image(part, grid)
+        if goal.aim == "recall":
+            losses = 1 - found[specimens > 0] / specimens[specimens > 0, None]
+        else:
+            losses = np.minimum(false_alarms, goal.loss_bound)
+        total, images = total + losses.sum(axis=0), images + len(losses)
+    return ratio(total, images), images
 
 
 def _guaranteed(outcomes: Outcomes, goal: Goal) -> Choice:
-    risk, images = mean_loss(outcomes, goal)
+    risk, images = mean_loss(outcomes, goal, CONFIDENCE_GRID)
     bound, alpha = goal.loss_bound, 1 - goal.value if goal.aim == "recall" else goal.value
     qualifying = CONFIDENCE_GRID[(images * risk + bound) / (images + 1) <= alpha + 1e-12]
     if len(qualifying):

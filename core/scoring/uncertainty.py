@@ -10,6 +10,7 @@ import pandas as pd
 from core.boxes import Array
 
 RESAMPLES = 1000
+IMAGES_AT_ONCE = 10_000
 # Below any of these, intervals cover less often than they claim, and the figure is flagged.
 FEW_UNITS, FEW_SPECIMENS, FEW_A_CATEGORY = 30, 100, 20
 
@@ -48,13 +49,13 @@ def bounds(draws: Array) -> tuple[Array, Array]:
     return np.minimum(low, draws[..., 0]), np.maximum(high, draws[..., 0])
 
 
-def with_bounds(figures: Mapping[str, Array]) -> dict[str, float]:
-    """name, name_low and name_high for each figure's draws."""
+def with_bounds(figures: Mapping[str, Array], units: int = 2) -> dict[str, float]:
+    """name, name_low and name_high for each figure's draws. A figure from a single unit has undefined bounds."""
     flat = {}
     for name, draws in figures.items():
         flat[name] = float(draws[0])
         if len(draws) > 1:
-            flat[f"{name}_low"], flat[f"{name}_high"] = map(float, bounds(draws))
+            flat[f"{name}_low"], flat[f"{name}_high"] = map(float, bounds(draws) if units > 1 else (np.nan, np.nan))
     return flat
 
 

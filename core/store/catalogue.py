@@ -59,11 +59,11 @@ class Store:
     def run(self, name: str) -> Run:
         return cast(Run, self._named("run", name))
 
-    def damaged(self) -> dict[Path, str]:
-        """Files that cannot be opened, each with a message."""
+    def problems(self) -> list[str]:
+        """A message for each file that cannot be opened."""
         self._scan("dataset")
         self._scan("run")
-        return dict(self._damaged)
+        return [*self._damaged.values(), *filter(None, [self.journal.damage])]
 
     def check_free(self, kind: Kind, name: str) -> None:
         """Raise unless `name` is fit for a new dataset or run."""

@@ -144,6 +144,17 @@ class Run(Entry):
         return next(float(conf) for conf in choices if conf is not None)
 
     @property
+    def caveat(self) -> str | None:
+        """The short form of `cautions`, which follows the run into tables."""
+        images = self.meta.get("images", {})
+        gaps = [
+            f"{images[s]:,} of {sum(images.values()):,} images {s.replace('_', ' ')}"
+            for s in ("failed", "not_reached")
+            if s in images
+        ]
+        return "; ".join(filter(None, [self.edits.get("caveat"), *gaps])) or None
+
+    @property
     def cautions(self) -> list[str]:
         """What a reader must know before quoting the run's figures."""
         found = list(self.dataset.cautions) if "dataset" in self.meta else []
@@ -154,7 +165,7 @@ class Run(Entry):
             found.append(f"{failed:,} images failed in {self.name}; their specimens {counted}.")
         if unreached := self.meta.get("images", {}).get("not_reached"):
             found.append(f"{self.name} did not reach {unreached:,} images; they are left out of its figures.")
-        return found
+        return [*found, *filter(None, [self.store.journal.damage])]
 
     @cached_property
     def dataset(self) -> Dataset:

@@ -17,7 +17,7 @@ from core.scoring.operating import Outcomes
 from core.scoring.scope import Scope, Selection, select
 from core.store import files
 from core.store.entries import Dataset, Run
-from core.tables import NOT_REACHED, ClassifierCard
+from core.tables import FAILED, NOT_REACHED, ClassifierCard
 from core.taxonomy import LabelSpace
 
 _RUNS = 48
@@ -27,6 +27,10 @@ _RUNS = 48
 def scored_images(run: Run) -> Array:
     sql = f"SELECT image_id FROM {{run}}.images WHERE status <> '{NOT_REACHED}' ORDER BY image_id"
     return np.asarray(run.arrays(sql)["image_id"], np.int64)
+
+
+def failed_images(run: Run) -> Array:
+    return np.asarray(run.arrays(f"SELECT image_id FROM {{run}}.images WHERE status = '{FAILED}'")["image_id"])
 
 
 @lru_cache(512)

@@ -11,7 +11,7 @@ import pyarrow as pa
 from core.boxes import Array
 from core.errors import InputError
 from core.scoring.evaluation import Evaluation
-from core.scoring.hierarchy import Answers
+from core.scoring.hierarchy import Answers, rank_notes
 from core.scoring.reference import species_report
 from core.store.catalogue import Store
 from core.store.datasets import numbered
@@ -67,6 +67,7 @@ def save_identifications(
     store: Store, dataset: Dataset, name: str, identifications: Identifications, provenance: Mapping[str, Any]
 ) -> Run:
     meta = _meta("classifier", dataset, identifications, provenance)
+    meta["notes"] = [*meta["notes"], *rank_notes(dataset.truth, identifications.card)]
     answers = Answers.of(dataset.truth, identifications)
     columns = {key: pa.array(getattr(answers, key)) for key in ("specimen_id", "image_id", "category_id", "crowd")}
     columns |= {"ideal_depth": pa.array(answers.ideal_depth), "correct": _lists(answers.correct)}

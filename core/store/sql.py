@@ -40,7 +40,8 @@ VIEWS = {
     "specimens": (
         ("detector",),
         f"""SELECT {_PLACE}, specimen_id, s.key AS specimen, {_TAXON}, {_BOX}, r.score, l.name AS label,
-            l.category_id = r.category_id AS named_right, r.best_iou, r.miss_cause::VARCHAR AS miss_cause,
+            CASE (SELECT value FROM {{run}}.meta WHERE key = 'class_agnostic') WHEN 'false'
+            THEN l.category_id = r.category_id END AS named_right, r.best_iou, r.miss_cause::VARCHAR AS miss_cause,
             nullif(r.detection_id, -1) AS detection_id, r.image_id
         FROM {{run}}.specimens r JOIN {{dataset}}.specimens s USING (specimen_id)
         JOIN {{dataset}}.images i ON i.image_id = r.image_id
@@ -93,7 +94,10 @@ def query(store: Store, sql: str, listings: dict[str, pd.DataFrame]) -> pd.DataF
 
 
 def _entries(store: Store, kinds: Sequence[str]) -> Sequence[Entry]:
-    return store.datasets() if "dataset" in kinds else [run for run in store.runs() if run.kind in kinds]
+    """Runs whose dataset cannot be read are left out, as damaged files are."""
+    readable = {None, *(dataset.id for dataset in store.datasets())}
+    runs = [run for run in store.runs() if run.kind in kinds and run.meta.get("dataset_id") in readable]
+    return store.datasets() if "dataset" in kinds else runs
 
 
 def _part(reader: files.Reader, entry: Entry, template: str) -> str:

@@ -37,7 +37,7 @@ checks = {
         auditing.misnamed_alike,
         "Specimens to which every run that names taxa gives the same wrong name, surest first.",
         lambda run, row: [
-            [f"{row['score']:.2f}"],
+            [f"{row['runs']} alike · {row['score']:.2f}"],
             *captions.truth(run, row),
             ["as ", captions.name(run, row["label"])],
         ],

@@ -2,22 +2,24 @@
 
 import streamlit as st
 
-from core.api import cases, comparing, glossary
+from core.api import cases, glossary, pairing
 from core.api.comparison import Comparison, readable_differences
+from core.api.scopes import each_split
+from core.errors import InputError
 from dashboard import filters, later, parts, photo_dialog, session
 from dashboard.components import captions
 from dashboard.components.gallery import gallery
 from dashboard.figures import compare as figures
-from dashboard.text import html, md, taxon_html, words
+from dashboard.text import html, md, message, taxon_html, words
 
 view = session.view()
 b = view.run
 others = {run.name: run for run in view.runs if run.kind == b.kind and run != b}
 if not others:
     parts.heading("Compare", f"A second {b.kind} run on this dataset would be set against this one here.", b)
-    for part in comparing.shared_scopes(b, b, view.scope) if b.kind == "detector" else ():
+    for part in each_split(b, view.scope) if b.kind == "detector" else ():
         parts.section(f"Where the AP goes on {md(part.split)}")
-        if (table := later.result(comparing.ap_gains, b, part, b.names_taxa)) is not None:
+        if (table := later.result(pairing.ap_gains, b, part, b)) is not None:
             parts.chart(figures.gains({b.name: table}, "ap"), f"gains-{part.split}")
     later.rerun_when_ready()
     st.stop()
@@ -35,9 +37,12 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
     )
 with top:
     parts.heading("Compare", f"**B** is {md(b.name)}. Differences are B minus A, with paired 95% intervals.", a, b)
-pair = Comparison.of(a, b, view.scope, view.conf if mode == modes[1] else None, budget)
-if b.kind == "detector":
-    st.caption(f"A at confidence {pair.confs[0]:.3g}, B at {pair.confs[1]:.3g}.")
+try:
+    pair = Comparison.of(a, b, view.scope, view.conf if mode == modes[1] else None, budget)
+except InputError as error:
+    st.info(message(error))
+    st.stop()
+by_split = {own.scope.split: own for own in pair.splits}
 
 
 def waiting() -> None:
@@ -49,7 +54,10 @@ def show_overall() -> None:
         waiting()
         return
     for split, own in rows.groupby("split", sort=False):
-        st.markdown(f"**{md(split)}**" + (" :orange-badge[small sample]" if own["small_sample"].any() else ""))
+        st.markdown(
+            f"**{md(split)}** &nbsp; :gray[{pair.held_at(by_split[split])} ]"
+            + (" :orange-badge[small sample]" if own["small_sample"].any() else "")
+        )
         table = readable_differences(own.assign(small_sample=False))
         parts.table(table.rename(columns={"interval": "95% interval", "clear": "Leaves out 0"}))
     parts.download(pair.figures, "comparison")
@@ -92,7 +100,8 @@ def show_specimens() -> None:
         named=both_name and st.toggle("The name must be right too", key="named", bind="query-params")
     )
     only = parts.counted("only", {own: (f"Only {own.upper()} gets", (rows["only"] == own).sum()) for own in "ba"})
-    st.caption("Click one to see both runs on its photo.")
+    held = "".join(f" On {md(split)}: {pair.held_at(own)}." for split, own in by_split.items() if b.kind == "detector")
+    st.caption(f"Click one to see both runs on its photo.{held}")
     gallery(b, rows[rows["only"] == only], key="only", describe=captions.truth)
 
 
@@ -113,11 +122,13 @@ def show_gains() -> None:
 
 
 def show_settings() -> None:
-    table = comparing.differing_settings(a, b).map(str, na_action="ignore")
+    table = pair.settings().map(str, na_action="ignore")
     parts.table(table.set_axis(["Setting", "A", "B"], axis=1))
 
 
 views = {"Overall": show_overall, "Bands and taxa": show_parts, "Specimens": show_specimens}
 views |= ({"Where the AP goes": show_gains} if b.kind == "detector" else {}) | {"Settings": show_settings}
 views[parts.pills("Show", "show", list(views), label_visibility="collapsed")]()
-photo_dialog.show_if_asked((a, pair.confs[0]), (b, pair.confs[1]))
+for own in pair.splits:
+    if photo_dialog.asked_for() in own.images:
+        photo_dialog.show_if_asked(*zip((a, b), own.confs, strict=True))

@@ -12,7 +12,7 @@ if datasets.empty and runs.empty:
     start.welcome()
     st.stop()
 parts.heading("Data", f"The workspace at {md(store.folder)}." if session.local() else "What this workspace holds.")
-for problem in filter(None, [*store.damaged().values(), store.journal.damage]):
+for problem in store.problems():
     st.warning(message(problem))
 for title, table in (("Datasets", datasets), ("Runs", runs.drop(columns=["weights_sha256", "seconds"]))):
     if len(table):

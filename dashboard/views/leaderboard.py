@@ -3,7 +3,7 @@
 import pandas as pd
 import streamlit as st
 
-from core.api import benchmark, cases, comparing, glossary, metrics
+from core.api import benchmark, cases, glossary, managing, metrics
 from core.scoring.scope import Scope
 from core.store.entries import Run
 from dashboard import later, parts, session
@@ -40,7 +40,7 @@ def board(runs: list[Run], scope: Scope, own_conf: bool, intervals: bool) -> pd.
             figures = figures | dict.fromkeys(("ap", "ap50"), float("nan"))
         bounds = (later.result(metrics.bounds, run, scope, conf) if intervals else None) or {}
         bounds = {name: value for name, value in bounds.items() if pd.notna(figures.get(name.rpartition("_")[0]))}
-        return {"split": scope.split, "run": run.name, **figures, **bounds, "caveat": run.edits.get("caveat")}
+        return {"split": scope.split, "run": run.name, **figures, **bounds, "caveat": run.caveat}
 
     # AP that needs the right name must not be ranked against AP that does not.
     mixed = any(run.kind == "detector" and cases.tells_taxa_apart(run) for run in runs)
@@ -117,9 +117,7 @@ if tab == "Runs":
 elif tab == "Benchmark tables":
     show_tables()
 else:
-    made = pd.DataFrame(
-        {run.name: comparing.flattened(run.provenance) | {"created": run.meta["created"]} for run in view.runs}
-    )
+    made = pd.DataFrame({run.name: managing.made(run) for run in view.runs})
     made = made.map(str, na_action="ignore").rename_axis("Setting")
     parts.table(made.reset_index().rename(columns=lambda name: f"{name} "))
     parts.download(made.reset_index(), "provenance")

@@ -3,7 +3,7 @@
 import pandas as pd
 import streamlit as st
 
-from core.api import cases, comparing, glossary, managing, metrics, pictures, report
+from core.api import cases, glossary, managing, metrics, pictures, report
 from core.api.scopes import each_split
 from core.tables import KNOWN, SHIFTED, TRAIN, UNSEEN
 from dashboard import later, parts, photo_dialog, session
@@ -72,5 +72,5 @@ st.download_button(
 )
 with st.expander("How this run was made, and what was read"):
     st.markdown("\n".join(f"- {message(note)}" for note in [*view.dataset.meta["notes"], *run.meta["notes"]]))
-    made = comparing.flattened(run.provenance) | {"created": run.meta["created"]}
+    made = managing.made(run)
     parts.table(pd.DataFrame({"Setting": list(made), "Value": list(map(str, made.values()))}))

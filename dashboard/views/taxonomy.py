@@ -33,6 +33,10 @@ def show_tree() -> None:
     parts.chart(figures.sunburst(taxa.tree(run, scope, conf, chosen), named.ranks, chosen, equal=not by_count), "tree")
 
 
+def in_url(path: tuple[str, ...]) -> str:
+    return "/".join(taxon or "?" for taxon in path) or "-"
+
+
 def show_confusions() -> None:
     ranks = list(named.ranks)
     # The lowest rank that still fits a screen comes first.
@@ -44,14 +48,14 @@ def show_confusions() -> None:
     def open_cell() -> None:
         for point in st.session_state[key].selection.points:
             cell = table.iloc[point["point_index"]]
-            st.query_params.update(true="/".join(cell["true"]), predicted="/".join(cell["predicted"]) or "-")
+            st.query_params.update(true=in_url(cell["true"]), predicted=in_url(cell["predicted"]))
 
-    paths = table[["true", "predicted"]].map(lambda path: "/".join(path) or "-")
+    paths = table[["true", "predicted"]].map(in_url)
     asked = table[
         (paths["true"] == st.query_params.get("true")) & (paths["predicted"] == st.query_params.get("predicted"))
     ]
     st.caption("Shaded by each row's share. Click a cell to see its specimens.")
-    for true, predicted, count in asked.itertuples(index=False):
+    for true, predicted, count in asked[:1].itertuples(index=False):
         pair = f"{md(true[-1])} " + (f"taken for {md(predicted[-1])}" if predicted else "not found")
         with st.container(border=True):
             with st.container(horizontal=True, vertical_alignment="center"):

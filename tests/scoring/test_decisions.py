@@ -25,7 +25,7 @@ A, B, C, FAR = (0, 0, 100, 100), (200, 0, 100, 100), (400, 0, 100, 100), (600, 6
 def test_a_run_compared_with_itself_differs_by_exactly_zero(bench, run):
     table = bench.compare(run, run).dropna(subset="a")
     assert table["band"].notna().any() and table["taxon"].notna().any()
-    assert (table[["difference", "low", "high"]].to_numpy() == 0).all()
+    assert (table["difference"] == 0).all() and set(table[["low", "high"]].stack().dropna()) == {0}
 
 
 def test_a_comparison_holds_each_runs_own_figures_and_a_shared_budget(bench):
@@ -38,7 +38,7 @@ def test_a_comparison_holds_each_runs_own_figures_and_a_shared_budget(bench):
         own = bench.metrics(run, 0.4)
         assert [own.loc[key] for key in table.index] == pytest.approx(table[side].tolist())
     assert "agnostic_ap" in table.loc["iid_test"].index and "ap" not in table.loc["iid_test"].index
-    held = bench.compare("agnostic", "species", max_false_alarms=0.5, split="iid_test")
+    held = bench.compare("agnostic", "species", max_false_alarms=0.5)
     assert held.query("band.isna() and metric == 'false_alarms_per_image'")[["a", "b"]].max(axis=None) <= 0.5
 
 

@@ -66,7 +66,7 @@ def test_a_kill_at_any_line_of_a_write_leaves_all_or_nothing(bench, bench_files,
     for folder in bench.folder.parent.glob("home-*"):
         after = Workspace(folder)
         runs, verdicts = after.runs()["run"].tolist(), len(after.verdicts("bench"))
-        assert runs[:3] == ["species", "agnostic", "classifier"] and verdicts in (1, 3) and not Store(folder).damaged()
+        assert runs[:3] == ["species", "agnostic", "classifier"] and verdicts in (1, 3) and not Store(folder).problems()
         outcomes.append("new" in runs or verdicts == 3)
         assert after.metrics("new" if "new" in runs else "agnostic").equals(expected)
         judge(after)  # no lock is left held, and the next write clears what the kill left

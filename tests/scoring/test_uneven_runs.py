@@ -1,0 +1,138 @@
+"""Runs that cover less than their dataset, and taxonomies that are not the benchmark's."""
+
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from core import WorkspaceError, formats
+from core.api import auditing, reviewing
+from core.api import cases as rows_of
+from core.api.comparison import Comparison
+from core.scoring.hierarchy import true_lineages
+from core.scoring.scope import Scope
+from core.store.catalogue import Store
+from core.store.saving import save_detections
+from core.tables import FAILED, NOT_REACHED, ClassifierCard
+from core.taxonomy import LabelSpace
+from tests import cases
+
+A, B, FAR = (0, 0, 100, 100), (200, 0, 100, 100), (600, 600, 50, 50)
+
+
+def partial_copy(workspace, dataset, path, name, status, lost, **options):
+    """A run of the boxes at `path`, but for the images in `lost`."""
+    store = Store(workspace.folder)
+    whole = formats.read_predictions(path, store.dataset(dataset).truth, **options)
+    images = whole.images.assign(status=whole.images["status"].mask(whole.images["image_id"].isin(lost), status))
+    boxes = whole.boxes[~whole.boxes["image_id"].isin(lost)]
+    return save_detections(store, store.dataset(dataset), name, replace(whole, images=images, boxes=boxes), {})
+
+
+def test_a_run_on_fewer_images_is_marked_and_compared_on_those_alone(bench, bench_files):
+    part = partial_copy(bench, "bench", bench_files / "species", "part", NOT_REACHED, range(20, 56))
+    whole = part.store.run("species")
+    assert bench.table("bench", "species")["caveat"].iat[-1] == "36 of 42 images not reached"
+    (gains,) = Comparison.of(whole, part, Scope()).gains().values()
+    assert gains["ap_a"].tolist() == gains["ap_b"].tolist()
+    for check in (auditing.never_found, auditing.misnamed_alike):
+        assert set(check((whole, part), Scope()).index) == set(check((whole,), Scope()).index) != set()
+
+
+def test_the_audit_accuses_no_label_that_any_run_gets_right(bench, bench_files, tmp_path):
+    labels = json.loads((bench_files / "benchmark/detection/annotations_coco/iid_test.json").read_text())["annotations"]
+    perfect = cases.results([(a["image_id"], a["category_id"], a["bbox"], 0.9) for a in labels])
+    bench.import_predictions("bench", cases.write_json(tmp_path / "iid_test_predictions.json", perfect), name="perfect")
+    runs = tuple(Store(bench.folder).run(name) for name in ("species", "perfect"))
+    for check in (auditing.never_found, auditing.misnamed_alike):
+        assert "iid_test" in set(check(runs[:1], Scope())["split"])
+        assert "iid_test" not in set(check(runs, Scope())["split"])
+
+
+def test_failed_images_do_not_loosen_a_threshold(workspace, tmp_path):
+    boxes = [(image, 1, box, score) for image in range(1, 5) for box, score in ((A, 0.9), (B, 0.6), (FAR, 0.3))]
+    cases.add(workspace, tmp_path, cases.coco([(n, 1, A) for n in range(1, 5)], images=4), cases.results(boxes))
+    partial_copy(workspace, "data", tmp_path / "run-boxes.json", "failing", FAILED, [2, 3])
+    assert [workspace.threshold(run, max_false_alarms=1)["conf"] for run in ("run", "failing")] == [0.6, 0.6]
+
+
+def test_images_of_one_site_are_resampled_singly_and_a_taxon_of_one_site_gets_no_interval(workspace, tmp_path):
+    truth = cases.coco([(n, 1 + (n > 8), A) for n in range(1, 17)], images=16, categories=("ant", "bee"))
+    for image in truth["images"]:
+        image["location"] = f"site {image['id'] > 8}"
+    cases.add(workspace, tmp_path, truth, cases.results([(n, 1, A, 0.9) for n in range(1, 17, 2)]))
+    partial_copy(workspace, "data", tmp_path / "run-boxes.json", "one site", NOT_REACHED, range(8, 16))
+    row = workspace.metrics("one site", intervals=True).loc["test"]
+    assert row["resampled_by"] == "image" and row["recall_low"] < 0.5 < row["recall_high"]
+    assert np.isnan(workspace.metrics("run", taxon="bee", intervals=True).loc["test", "recall_low"])
+
+
+def test_a_guarantee_reports_the_figure_that_it_is_about(workspace, tmp_path):
+    labels = [(n, 1, A) for n in range(1, 41)] + [(41, 1, (12 * n, 0, 9, 9)) for n in range(60)]
+    cases.add(workspace, tmp_path, cases.coco(labels, images=41), cases.results([(*row, 0.9) for row in labels[:40]]))
+    point = workspace.threshold("run", min_recall=0.9, guarantee=True)
+    assert (point["splits"]["test"]["recall"], point["splits"]["test"]["mean_image_recall"]) == pytest.approx(
+        (0.4, 40 / 41)
+    )
+    assert "on the average image" in point["goal"]["in_words"]
+
+
+@pytest.mark.parametrize("second", ["real", "false_alarm"])
+def test_two_boxes_on_one_unlabelled_specimen_make_one_find(workspace, tmp_path, second):
+    boxes = [(1, 1, A, 0.9), (1, 1, B, 0.8), (1, 1, (206, 0, 100, 100), 0.7)]
+    cases.add(workspace, tmp_path, cases.coco([(1, 1, A)]), cases.results(boxes))
+    run = Store(workspace.folder).run("run")
+    for box, verdict in ((1, "real"), (2, second)):
+        reviewing.give(run, rows_of.boxes(run, np.array([box])), "box", verdict, queue="random")
+    assert reviewing.true_precision(run, Scope(), 0.5).precision == pytest.approx(2 / 3)
+    assert reviewing.reviewed_metrics(run, Scope(), 0.5).loc[("test", "reviewed"), "precision"] == pytest.approx(2 / 3)
+
+    (workspace.folder / "reviews.duckdb").write_bytes(b"damaged")
+    assert "reviews.duckdb" in run.cautions[-1]
+    with pytest.raises(WorkspaceError):
+        reviewing.export_corrected(run.dataset, tmp_path / "out")
+
+
+def test_a_class_that_is_never_predicted_still_counts_against_a_classifier(workspace, tmp_path):
+    labels = [(1, 1 + n % 5, (60 * n, 0, 50, 50)) for n in range(10)]
+    workspace.add_dataset("data", cases.write_json(tmp_path / "t.json", cases.coco(labels, categories="abcde")))
+    answer = {"depth": 1, "class": {"taxon": "a", "prob": 0.9, "score": 0.9}}
+    (tmp_path / "r.jsonl").write_text("\n".join(json.dumps({"annotation_id": n} | answer) for n in range(1, 11)))
+    workspace.import_predictions("data", tmp_path / "r.jsonl", name="always a")
+    assert workspace.metrics("always a").loc["test", ["class_accuracy", "over_commit"]].tolist() == [0.2, 0]
+
+
+@pytest.mark.parametrize(
+    ("ranks", "known", "trained", "unseen"),
+    [
+        (("Tribe", "Genus"), ("Tribe A", "Alpha"), ("Tribe A", "Alpha"), ("Tribe A", "Alpha")),
+        (
+            ("family", "genus", "species"),
+            ("F", "Alpha", "Alpha una"),
+            ("F", "Alpha", "Alpha una"),
+            ("F", "Alpha", "Alpha nova"),
+        ),
+        (("class",), ("Alpha una",), ("Alpha una",), ("Alpha nova",)),
+    ],
+)
+def test_a_classifiers_ranks_are_joined_by_name(bench, ranks, known, trained, unseen):
+    lineages = true_lineages(Store(bench.folder).dataset("bench").truth, ClassifierCard(ranks, LabelSpace((known,))))
+    assert (lineages[0], lineages[5]) == (trained, unseen)
+
+
+def test_a_rank_below_species(workspace, tmp_path):
+    folder = cases.benchmark_case(tmp_path / "case")
+    lines = [f"{tribe},{genus},{genus} s,{name}" for name, (_, tribe, genus, _) in cases.SPECIES.items()]
+    (tmp_path / "taxa.csv").write_text("\n".join(["tribe,genus,species,subspecies", *lines]))
+    workspace.add_dataset("data", folder / "benchmark", taxonomy=tmp_path / "taxa.csv")
+    workspace.import_predictions("data", folder / "species", name="run")
+    row, own = workspace.table("data", "species").iloc[0], workspace.metrics("run").loc["iid_test"]
+    assert row["iid_test subspecies accuracy"] == own["subspecies_accuracy"] < own["species_accuracy"]
+
+
+def test_sql_does_not_call_an_agnostic_find_misnamed_and_outlives_another_datasets_damage(bench, tmp_path):
+    cases.add(bench, tmp_path, cases.coco([(1, 1, A)]), [], name="other")
+    next(bench.folder.glob("datasets/data.*")).write_bytes(b"damaged")
+    named = type(bench)(bench.folder).sql("SELECT run, count(named_right) > 0 AS judged FROM specimens GROUP BY run")
+    assert dict(named.to_numpy().tolist()) == {"species": True, "agnostic": False}
