@@ -30,6 +30,11 @@ def folded(name: str) -> str:
     return _spaced(name).casefold()
 
 
+def without_period(name: str) -> str:
+    """The folded name without a stray period at its end."""
+    return folded(name).rstrip(". ")
+
+
 def without_authority(name: str) -> str:
     """`Ips typographus (Linnaeus, 1758)` is `Ips typographus`; `Ips sp. A` and `Great Tit` stay whole."""
     name = _spaced(name)
@@ -38,18 +43,20 @@ def without_authority(name: str) -> str:
 
 
 class NameIndex:
-    """Tries the exact name, then overlooks spaces and underscores, then letter case, then an authority."""
+    """Tries the exact name, then overlooks spaces and underscores, then letter case, an authority, a final period."""
 
     def __init__(self, names: Iterable[str]) -> None:
         self._exact: dict[str, list[int]] = defaultdict(list)
         self._spaced: dict[str, list[int]] = defaultdict(list)
         self._folded: dict[str, list[int]] = defaultdict(list)
         self._bare: dict[str, list[int]] = defaultdict(list)
+        self._undotted: dict[str, list[int]] = defaultdict(list)
         for n, name in enumerate(names):
             self._exact[name].append(n)
             self._spaced[_spaced(name)].append(n)
             self._folded[folded(name)].append(n)
             self._bare[without_authority(name).casefold()].append(n)
+            self._undotted[without_period(name)].append(n)
 
     def candidates(self, name: str) -> list[int]:
         """Positions of the closest spellings. Two names that both carry an authority must carry the same one."""
@@ -58,7 +65,8 @@ class NameIndex:
             or self._spaced.get(_spaced(name))
             or self._folded.get(folded(name))
             or self._folded.get(without_authority(name).casefold())
-            or self._bare.get(folded(name), [])
+            or self._bare.get(folded(name))
+            or self._undotted.get(without_period(name), [])
         )
 
     def find(self, name: str) -> int:

@@ -10,7 +10,7 @@ import pandas as pd
 
 from core.errors import InputError
 from core.formats.account import brief, counted, quoted, some
-from core.formats.names import NameIndex, folded, tidy
+from core.formats.names import NameIndex, tidy, without_period
 from core.formats.text import header_key, read_table
 from core.tables import Truth
 from core.taxonomy import Lineage, Taxonomy
@@ -73,18 +73,14 @@ def _fits_among(table: pd.DataFrame, ranks: list[str], name: str) -> list[str]:
 
 def _higher_ranks(table: pd.DataFrame, leaf: str) -> list[str]:
     """Linnaean ranks in their own order, and other columns of text where they nest, coarsest first."""
-    table = table.mask(table.isin(_ABSENT), "")
+    table = table.apply(_one_spelling, notes=[])
     lowest = _RANKS.index(leaf if leaf in _RANKS[_RANKS.index("order") :] else "species")
     filled = [name for name in table if name != leaf and (table[name] != "").mean() >= (0.5 if name in _MAIN else 0.9)]
+    # A column `class` or `order` that holds numbers is an index.
+    filled = [name for name in filled if not table[name].str.fullmatch(r"[-\d.,]*").all()]
     ranks = [name for name in _RANKS[:lowest] if name in filled]
     reserved = {*_NAMES, *_EPITHETS, *_RANKS, _TRAINED[0], _BAND} - {"category"}
-    own = [
-        name
-        for name in filled
-        if name not in reserved
-        and not _NOT_A_RANK.search(header_key(name))
-        and not table[name].str.fullmatch(r"[-\d.,]*").all()
-    ]
+    own = [name for name in filled if name not in reserved and not _NOT_A_RANK.search(header_key(name))]
     if ranks:
         for name in own:
             ranks = _fits_among(table, ranks, name)
@@ -108,14 +104,18 @@ def _trained(table: pd.DataFrame, path: Path) -> pd.Series | None:
     return words.isin(_YES)
 
 
-def _one_spelling(column: pd.Series) -> pd.Series:
-    """Higher taxa that differ only in case or spacing are one taxon, under its commonest spelling."""
+def _one_spelling(column: pd.Series, notes: list[str]) -> pd.Series:
+    """Higher taxa that differ only in case, spacing or a final period are one taxon, under its commonest spelling."""
     names = ["" if name in _ABSENT else tidy(name) for name in column]
     counts = Counter(names)
-    spellings: dict[str, str] = {}
-    for name in sorted(counts, key=lambda name: (-counts[name], not name.istitle())):
-        spellings.setdefault(folded(name), name)
-    return pd.Series([spellings[folded(name)] for name in names], index=column.index, dtype="str")
+    first: dict[str, str] = {}
+    spellings = {
+        name: first.setdefault(without_period(name), name)
+        for name in sorted(counts, key=lambda name: (name.endswith("."), -counts[name], not name.istitle()))
+    }
+    if respelled := [f"{brief(name)} as {brief(own)}" for name, own in spellings.items() if name != own]:
+        notes.append(f"Taken as one taxon ({column.name}): {some(respelled)}.")
+    return pd.Series([spellings[name] for name in names], index=column.index, dtype="str")
 
 
 def _rename(lineages: dict[str, Lineage], categories: list[str], path: Path, notes: list[str]) -> dict[str, str]:
@@ -150,7 +150,7 @@ def with_taxonomy(truth: Truth, path: Path, ranks: tuple[str, ...] | None = None
         notes.append(f"Left out of {path.name}, for want of a name: line {some(table.index[names == ''])}.")
         table, names = table[names != ""], names[names != ""]
     higher = list(ranks or _higher_ranks(table, leaf))
-    columns = [_one_spelling(table[rank]) for rank in higher]
+    columns = [_one_spelling(table[rank], notes) for rank in higher]
     if gaps := sorted({line for column in columns for line in column.index[column == ""]}):
         notes.append(f"In {path.name}, a rank is blank or NA, and so unknown, on line {some(gaps)}.")
     is_trained = _trained(table, path)

@@ -61,6 +61,18 @@ def test_one_genus_under_two_tribes_stays_two(with_taxa):
     assert "more than one parent, and so kept apart: genus 'Ips'" in said(truth)
 
 
+def test_a_stray_period_makes_no_new_taxon(with_taxa):
+    truth = with_taxa(TAXONOMY.replace("Ipini,,Ips,yes", "Ipini.,,Ips,yes").replace("affinis,", "affinis.,"))
+    assert truth.taxonomy == with_taxa(TAXONOMY).taxonomy
+    assert "one taxon (tribe): 'Ipini.' as 'Ipini'" in said(truth)
+    assert "'Xyleborus affinis' as 'Xyleborus affinis.'" in said(truth)
+
+
+def test_class_numbers_are_no_rank(with_taxa):
+    rows = [f"{n},{name},{name.split()[0]}\n" for n, name in enumerate(NAMES)]
+    assert with_taxa("class,name,genus\n" + "".join(rows)).taxonomy.ranks == ("genus", "species")
+
+
 def test_what_does_not_fit_is_named(with_taxa):
     assert "1 category not in the taxonomy: 'None'" in said(with_taxa(TAXONOMY, [*NAMES[:2], "None"]))
     assert "lines 2 and 5" in refusal(with_taxa, TAXONOMY + "Ips typographus,,Otherini,,Ips,yes\n")
