@@ -103,9 +103,18 @@ def _categories(parts: Sequence[Annotations], notes: list[str]) -> list[Category
     if alike := [row.name for row in categories if spellings[folded(row.name)] > 1]:
         notes.append(f"Categories that differ only in letter case or underscores stay apart: {quoted(alike)}.")
     shared = {name for name, count in Counter(row.name for row in categories).items() if count > 1}
-    if shared:
-        notes.append(f"Categories that share a name stay apart, with their id added to it: {quoted(sorted(shared))}.")
-    return [row._replace(name=f"{row.name} ({row.key})") if row.name in shared else row for row in categories]
+    if not shared:
+        return categories
+    # Roboflow adds a category without boxes, named after the project. The one with boxes must keep the name.
+    used = {category for part in parts for _, _, category, _, _ in part.labels}
+    claims = Counter(row.name for row in categories if row.key in used)
+    apart = {
+        row: f"{row.name} ({row.key})"
+        for row in categories
+        if row.name in shared and not (row.key in used and claims[row.name] == 1)
+    }
+    notes.append(f"Categories that share a name stay apart, with an id added to it: {quoted(apart.values())}.")
+    return [row._replace(name=apart.get(row, row.name)) for row in categories]
 
 
 def _unique_keys(given: pd.Series, part: Annotations, notes: list[str]) -> list[str]:
@@ -232,5 +241,9 @@ def assemble(parts: Sequence[Annotations], format: str, options: Options, root: 
     ]
     if (groups := images["group"].nunique()) > 0:
         notes.append(f"The images come from {counted(groups, 'location')}, which are the groups for resampling.")
+    if format == "yolo" and len(twice := truth.images["path"][truth.images["path"].duplicated()]):
+        notes.append(
+            f"{counted(twice.nunique(), 'image')} in more than one split, and so not held out: {quoted(twice)}."
+        )
     specimens = pd.concat(tables, ignore_index=True)
     return replace(truth, specimens=specimens, notes=[*summaries, *notes, *truth.notes]).in_scoring_order()

@@ -100,7 +100,7 @@ def _coco_splits(folder: Path, files: Sequence[str], options: Options) -> Truth 
     """COCO files that each lie in a split's folder or have a split in their name."""
     splits = {split_in(re.split(r"[/_.-]", name)): folder / name for name in files}
     named = {split: splits[split] for split in SPLIT_NAMES if split in splits}
-    if len(named) < len(files) or any(_kind(path) != "json" for path in named.values()):
+    if len(named) < max(len(files), 2) or any(_kind(path) != "json" for path in named.values()):
         return None
     paths = chosen(named, options.split, folder)
     return assemble(
@@ -116,6 +116,8 @@ def _truth_in_folder(folder: Path, options: Options) -> Truth:
     xml = [name for name in files if name.lower().endswith(".xml")]
     labels = [name for name in yolo_text.label_files(folder) if "imagesets/" not in name.lower()]
     others = [name for name in files if name.lower().endswith(_DATA_SUFFIXES)]
+    if (xml or others) and not any(map(yolo_text.may_hold_boxes, (folder / name for name in labels))):
+        labels = []
     if xml and not labels:
         return voc.read_voc(folder, xml, options)
     if labels and not xml and not configs:
@@ -123,7 +125,7 @@ def _truth_in_folder(folder: Path, options: Options) -> Truth:
     if others and not xml and not labels:
         if len(others) == 1:
             return _truth_in_file(folder / others[0], options)
-        if truth := _coco_splits(folder, others, options):
+        if truth := _coco_splits(folder, [name for name in others if name.lower().endswith(".json")], options):
             return truth
     if choices := [*configs, *others, *xml[:1], *labels[:1]]:
         raise InputError(

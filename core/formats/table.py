@@ -18,7 +18,7 @@ from core.formats.names import tidy
 from core.formats.numbers import numbers
 from core.formats.options import DEFAULT_SPLIT, Options
 from core.formats.splits import chosen
-from core.formats.text import name_columns, read_table
+from core.formats.text import header_key, name_columns, read_table
 from core.limits import MAX_FILE_BYTES
 from core.tables import Truth
 
@@ -54,6 +54,7 @@ _LAYOUTS = (
 )
 _FLAGS = {"": False, "0": False, "false": False, "no": False, "1": True, "true": True, "yes": True}
 _NO_LABEL = ("", "na", "empty", "blank")
+_FOLDERS = ("folder", "directory", "dir", "relativepath", "path", "imagepath", "filepath", "deploymentid")
 _MAX_ROWS = 100_000_000
 
 
@@ -111,6 +112,16 @@ def _parquet(path: Path) -> pd.DataFrame:
     return rows
 
 
+def _are_box_sizes(values: dict[str, Array], boxes: Array, box_format: str) -> bool:
+    """Whether the columns width and height repeat the size of each box, and so are not the image's."""
+    if "image_width" not in values or "image_height" not in values:
+        return False
+    stated = np.column_stack([values["image_width"], values["image_height"]])
+    xywh = geometry.to_xywh(boxes, box_format, stated)
+    with np.errstate(all="ignore"):
+        return not (np.abs(stated - xywh[:, 2:]) > 1).any() and bool((xywh[:, :2] > 1).any())
+
+
 def _read(path: Path, kind: str, options: Options) -> _Table:
     rows = _parquet(path) if kind == "parquet" else read_table(path, optional=_COLUMNS)
     layout = next((layout for layout in _LAYOUTS if all(name in rows for name in layout[1])), None)
@@ -120,12 +131,15 @@ def _read(path: Path, kind: str, options: Options) -> _Table:
             f"x, y, w, h or xmin, ymin, xmax, ymax; its columns are {quoted(rows.columns, shown=15)}."
         )
     box_format, columns = layout
-    if "width" not in columns and "image_width" not in rows and "image_height" not in rows:
+    guessed = "width" not in columns and "image_width" not in rows and "image_height" not in rows
+    if guessed:
         rows = rows.rename(columns={"width": "image_width", "height": "image_height"})
     values = numbers(
         rows, [*columns, *(name for name in ("score", "image_width", "image_height") if name in rows)], path
     )
     boxes = np.stack([values[name] for name in columns]).T
+    if guessed and _are_box_sizes(values, boxes, box_format):
+        del values["image_width"], values["image_height"]
     blank = (rows[list(columns)].isna() | rows[list(columns)].isin(("", "NA"))).all(axis=1).to_numpy()
     if "score" in values:
         blank = blank & np.isnan(values["score"])
@@ -191,6 +205,8 @@ def _categories(table: _Table, options: Options) -> tuple[list[Category], list[s
     names, keys = table.labels(), table.text("category_id")
     if "category_id" not in table.rows:
         found = sorted(names[table.boxed].unique())
+        if options.classes and set(found) <= set(map(str, range(len(options.classes)))) - set(options.classes):
+            return [Category(str(n), True, name) for n, name in enumerate(options.classes)], names.tolist()
         ordered = dict.fromkeys([*(options.classes or ()), *found])
         are_ids = all(map(is_integer, ordered))
         numbered = {name: name if are_ids else str(n) for n, name in enumerate(ordered, start=1)}
@@ -198,6 +214,17 @@ def _categories(table: _Table, options: Options) -> tuple[list[Category], list[s
     table.filled(keys, table.boxed, "category_id")
     pairs = dict.fromkeys(zip(keys[table.boxed], names[table.boxed], strict=True))
     return [Category(key, is_integer(key), name) for key, name in pairs], keys.tolist()
+
+
+def _check_folders(table: _Table, keys: pd.Series, splits: pd.Series) -> None:
+    """Cameras number their files alike, so one name in two folders is two images, which must not be merged."""
+    for column in (name for name in table.rows if header_key(name) in _FOLDERS):
+        places = pd.DataFrame({"split": splits, "key": keys, "folder": table.text(column)}).drop_duplicates()
+        if len(again := places[places.duplicated(["split", "key"])]):
+            raise InputError(
+                f"{table.path}, {table.unit} {again.index[0]} gives the image {brief(again['key'].iloc[0])} another "
+                f"{column} than before. Put each image's folder into its file_name, or give it its own image_id."
+            )
 
 
 def read_truth(path: Path, kind: str, options: Options) -> Truth:
@@ -208,6 +235,7 @@ def read_truth(path: Path, kind: str, options: Options) -> Truth:
     splits = table.text("split").replace("", options.split or DEFAULT_SPLIT)
     if "split" in table.rows:
         table.filled(table.text("split"), everywhere, "split")
+    _check_folders(table, keys, splits)
     categories, category_keys = _categories(table, options)
     widths, heights = (
         table.values.get(name, np.zeros(len(names))).tolist() for name in ("image_width", "image_height")

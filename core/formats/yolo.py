@@ -3,7 +3,8 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ from core.formats.annotations import Annotations, Category, ImageRow, assemble
 from core.formats.classlist import class_names, load_yaml, read_classes
 from core.formats.imagefiles import is_file, is_folder, is_image, stem, walk
 from core.formats.options import Options
-from core.formats.splits import SPLIT_NAMES, by_folder, chosen
+from core.formats.splits import SPLIT_NAMES, by_folder, chosen, split_in
 from core.formats.text import read_text
 from core.formats.yolo_text import BOX_FORMAT, class_file, label_files, lines, polygon_box
 from core.tables import Truth
@@ -167,7 +168,27 @@ def read_yaml(path: Path, options: Options) -> Truth:
     return assemble(parts, "yolo", options, root)
 
 
-def _folder_part(folder: Path, split: str, files: list[str], root: Path | None, names: Sequence[str]) -> Annotations:
+def _by_list(folder: Path, files: Sequence[str], split: str | None) -> dict[str, set[str]]:
+    """The stems in each of Darknet's train.txt, valid.txt and test.txt, where only those tell the splits apart."""
+    lists = {name: folder / f"{name}.txt" for name in SPLIT_NAMES if f"{name}.txt" not in files}
+    lists = {name: path for name, path in lists.items() if is_file(path)}
+    stems = {stem(name[:-4]) for name in files}
+    if len(lists) < 2 or len(stems) < len(files) or any(split_in(name.split("/")[:-1]) for name in files):
+        return {}
+    listed = {name: {stem(line.strip()) for line in read_text(path).split("\n")} for name, path in lists.items()}
+    listed = {name: own for name, own in listed.items() if own & stems}
+    return chosen(listed, split, folder) if listed else {}
+
+
+def _folder_part(
+    folder: Path,
+    split: str,
+    files: list[str],
+    root: Path | None,
+    names: Sequence[str],
+    elsewhere: Callable[[str], bool],
+) -> Annotations:
+    """`elsewhere` tells from its stem that an image without labels here belongs to another split."""
     wanted = [re.sub(r"(^|/)labels/", r"\1images/", name[:-4]) for name in files]
     paths = imagefiles.find_files(wanted, root, [split] * len(files)) if root else []
     if root is None or not any(paths):
@@ -178,9 +199,18 @@ def _folder_part(folder: Path, split: str, files: list[str], root: Path | None, 
     labelled = {path: folder / name for path, name in zip(paths, files, strict=True) if path}
     folders = {path.rpartition("/")[0] for path in labelled}
     images = [path for path in walk(root) if is_image(path) and path.rpartition("/")[0] in folders]
+    images = [
+        path
+        for path in images
+        if path in labelled or split_in(path.split("/")[:-1]) == split or not elsewhere(stem(path))
+    ]
     part = _part(folder, split, [(root / path, labelled.get(path)) for path in images], root, names)
     part.notes += _orphans([name for name, path in zip(files, paths, strict=True) if not path], split)
     return part
+
+
+def _lacks(stems: set[str], name: str) -> bool:
+    return name not in stems
 
 
 def read_folder(folder: Path, options: Options) -> Truth:
@@ -194,7 +224,14 @@ def read_folder(folder: Path, options: Options) -> Truth:
     near = [folder, *sorted({(folder / name).parent for name in files}), folder.parent]
     names_file = None if options.classes else next(filter(None, map(class_file, near)), None)
     names = options.classes or (read_classes(names_file) if names_file else [])
-    parts = [_folder_part(folder, *split, root, names) for split in by_folder(files, options.split, folder).items()]
+    parts = []
+    for split, listed in (lists := _by_list(folder, files, options.split)).items():
+        own = [name for name in files if stem(name[:-4]) in listed]
+        parts.append(_folder_part(folder, split, own, root, names, partial(_lacks, listed)))
+        parts[-1].notes.append(f"{split}.txt lists {len(own):,} of the {len(files):,} label files, which are {split}.")
+    for split, own in ({} if lists else by_folder(files, options.split, folder)).items():
+        others = {stem(name[:-4]) for name in set(files) - set(own)}
+        parts.append(_folder_part(folder, split, own, root, names, others.__contains__))
     if names_file:
         parts[0].notes.append(f"Class names are from {names_file}.")
     elif not names:

@@ -12,7 +12,7 @@ from core.formats.account import boxes, brief
 from core.formats.found import Collector, Found
 from core.formats.imagefiles import is_file, walk
 from core.formats.options import Options
-from core.formats.text import read_text
+from core.formats.text import decode, read_bytes, read_text
 
 BOX_FORMAT = "cxcywh-normalised"
 _CLASS_FILES = ("obj.names", "classes.txt", "classes.names", "_darknet.labels", "labels.txt")
@@ -21,6 +21,12 @@ _NOT_LABELS = re.compile(r"(classes|labels|train|val|valid|test|trainval|readme.
 
 def starts_with_box(text: str) -> bool:
     return re.match(r"\s*\d[\d.e+]*([ \t,;]+[-+]?[\d.][-+\d.e]*){4}", text[:1000], re.IGNORECASE) is not None
+
+
+def may_hold_boxes(path: Path) -> bool:
+    """False for other text that comes with a dataset, such as CVAT's labelmap.txt."""
+    text = re.sub(r"(?m)^\s*#.*", "", decode(read_bytes(path, 4096), path))
+    return not text.strip() or starts_with_box(text)
 
 
 def label_files(folder: Path) -> list[str]:

@@ -271,3 +271,64 @@ def test_images_that_moved_are_found_but_namesakes_are_not(truth_of, tmp_path):
 )
 def test_the_wrong_file_is_told_apart(truth_of, content, cause):
     assert cause in refusal(truth_of, content, "given")
+
+
+def test_width_and_height_that_repeat_the_box_are_no_image_size(truth_of):
+    header = "file,label,xmin,ymin,xmax,ymax,width,height\n"
+    truth = truth_of(header + "a.jpg,x,10,10,50,40,40,30\na.jpg,x,5,5,25,25,20,20\n", "t.csv")
+    assert truth.images["width"].tolist() == [0]
+    assert truth_of(header + "a.jpg,x,10,10,50,40,400,300\n", "t.csv").images["width"].tolist() == [400]
+
+
+def test_namesakes_in_a_tables_folders_are_not_merged(truth_of):
+    text = "Folder,file,label,x,y,w,h\nA,a.jpg,x,10,10,50,40\nB,a.jpg,x,5,5,25,25\n"
+    assert "line 3 gives the image 'a.jpg' another Folder" in refusal(truth_of, text, "t.csv")
+    assert len(truth_of(text.replace("B,", "A,"), "t.csv").specimens) == 2
+
+
+def test_classes_name_the_numbers_of_a_table(truth_of):
+    truth = truth_of("file,class,x,y,w,h\na.jpg,1,10,10,50,40\n", "t.csv", classes=["ant", "bee"])
+    assert truth.categories["name"].tolist() == ["ant", "bee"]
+    assert truth.specimens["category_id"].tolist() == [1]
+
+
+def test_a_namesake_without_boxes_leaves_a_category_its_name(truth_of):
+    document = coco()
+    document["categories"].append({"id": 0, "name": NAMES[0]})
+    assert truth_of(document).categories["name"].tolist() == [f"{NAMES[0]} (0)", *NAMES]
+    document["annotations"][0]["category_id"] = 0
+    assert truth_of(document).categories["name"][1] == f"{NAMES[0]} (1)"
+
+
+def test_files_that_come_with_a_dataset_are_passed_over(folder):
+    write(folder / "voc/labelmap.txt", "# label:color_rgb:parts:actions\nbackground:0,0,0::\n")
+    assert specimens(read_truth(files.voc_files(folder / "voc/Annotations").parent)) == EXPECTED
+    for name, content in {"train.json": coco(), "val.json": coco(), "taxa.csv": files.TAXONOMY}.items():
+        write(folder / "coco" / name, content)
+    assert read_truth(folder / "coco").splits == ["train", "val"]
+
+
+def test_another_splits_images_in_one_folder_are_not_taken_as_empty(folder):
+    photos(folder / "images")
+    files.yolo_files(folder / "labels/val")
+    (folder / "labels/train").mkdir()
+    for n in (1, 2, 3):
+        (folder / f"labels/val/plate_{n}.txt").rename(folder / f"labels/train/plate_{n}.txt")
+    assert read_truth(folder).images["split"].tolist() == ["train"] * 3 + ["val"] * 2
+    assert read_truth(folder, split="val").images["key"].tolist() == ["plate_4", "plate_5"]
+
+
+def test_darknets_lists_are_splits(folder):
+    as_darknet(folder)
+    (folder / "obj_train_data/plate_5.txt").unlink()
+    write(folder / "test.txt", "data/obj_train_data/plate_2.jpg\r\ndata/obj_train_data/plate_5.jpg\r\n")
+    assert read_truth(folder).images["split"].tolist() == ["train", "test", "test"]
+    truth = read_truth(folder, split="test")
+    assert truth.images["key"].tolist() == ["plate_2", "plate_5"]
+    assert "test.txt lists 1 of the 4 label files" in said(truth)
+
+
+def test_images_in_two_splits_are_named(folder):
+    as_yaml(folder)
+    truth = read_truth(write(folder / "data.yaml", YAML.replace("train/images", "valid/images")))
+    assert "5 images in more than one split" in said(truth)
