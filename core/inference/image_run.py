@@ -13,7 +13,7 @@ from core.formats import join_labels
 from core.inference.image_jobs import ImageJob, read_records
 from core.inference.job import OnNote, OnProgress, in_batches
 from core.inference.loop import Results, run_job
-from core.inference.photos import check_files, chosen_splits, croppable, no_images, photos
+from core.inference.photos import check_files, chosen_splits, croppable, has_files, no_images, photos
 from core.inference.request import Model, Request, model_name
 from core.models.catalogue import catalogue
 from core.store.entries import Dataset, Run
@@ -26,6 +26,7 @@ from core.tables import (
     NOT_REACHED,
     PROCESSED,
     TRAIN,
+    XYWH,
     ClassifierCard,
     Identifications,
     Predictions,
@@ -46,12 +47,13 @@ def run_on_images(
 ) -> Run:
     store, truth = dataset.store, dataset.truth
     job = request.job(dataset, model)
-    splits = _splits(dataset, request.splits)
+    splits, notes = _with_images(dataset, _splits(dataset, request.splits), asked=bool(request.splits))
     covered = truth.images["split"][truth.images["split"].isin(splits)]
     image_ids = _limited(covered, request.limit)
     if not len(image_ids):
         raise InputError(f"The dataset {dataset.name!r} has no images in {', '.join(splits)}. Choose another --split.")
-    specimens, notes = _to_crop(truth, image_ids) if job.detector is None else (truth.specimens[:0], [])
+    specimens, skipped = _to_crop(truth, image_ids) if job.detector is None else (truth.specimens[:0], [])
+    notes += skipped
     if len(image_ids) < len(covered):
         notes.append(
             f"Limited to {len(image_ids):,} of {len(covered):,} images; the others are left out of every score."
@@ -115,6 +117,18 @@ def _splits(dataset: Dataset, wanted: Sequence[str] | None) -> list[str]:
     return splits
 
 
+def _with_images(dataset: Dataset, splits: list[str], *, asked: bool) -> tuple[list[str], list[str]]:
+    """A split whose images were never fetched would score 0, so it is left out, or refused if it was asked for."""
+    ids = dataset.truth.images.groupby("split").indices
+    absent = [split for split in splits if split in ids and not has_files(dataset, ids[split])]
+    if len(absent) in (0, len(splits)):
+        return splits, []
+    if asked:
+        check_files(dataset, absent[:1], ids[absent[0]])
+    note = f"Left out, as none of their image files is there: the splits {', '.join(absent)}."
+    return [split for split in splits if split not in absent], [note]
+
+
 def _limited(splits: pd.Series, limit: int | None) -> Array:
     """The ids of the first images of each split, taken in turn up to `limit`."""
     turns = splits.groupby(splits).cumcount().sort_values(kind="stable")
@@ -158,6 +172,8 @@ def _predictions(
     truth: Truth, results: Results, label_map: Mapping[str, str], agnostic: bool, images: pd.DataFrame, notes: list[str]
 ) -> Predictions:
     boxes = results.tables["boxes"].to_pandas()
+    if len(boxes) and boxes[XYWH].max(axis=None) <= 1:
+        notes = [*notes, "No box is over 1 px in size. If the model gives shares of the image, make it give pixels."]
     names = results.description["names"]
     labels, agnostic, joined = join_labels(names, truth, label_map=label_map, class_agnostic=agnostic)
     if "card" not in results.description:

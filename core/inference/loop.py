@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Set
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
-from typing import Any, Protocol, TypeVar
+from typing import Any, TypeVar
 
 import pyarrow as pa
 
@@ -31,14 +31,6 @@ class Results:
     description: dict[str, Any]
     seconds: float
     notes: list[str]
-
-
-class _Backend(Protocol):
-    description: dict[str, Any]
-
-    def map(self, batches: Iterable[Batch]) -> Iterator[tuple[list[int], Rows]]: ...
-
-    def close(self) -> None: ...
 
 
 class _ThisProcess:

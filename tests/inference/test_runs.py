@@ -198,3 +198,18 @@ def test_a_function_in_a_file_is_found_from_the_current_folder(store, dataset, t
     monkeypatch.chdir(tmp_path)
     assert Request().job(dataset, "mine.py:Squares").detector.name == f"{tmp_path / 'mine.py'}:Squares"
     assert run_model(store, "plates", "mine.py:Squares", name="r", limit=1).provenance["model"] == "mine.py:Squares"
+
+
+def test_a_split_without_its_images_is_not_scored_as_all_missed(store, plates, dataset):
+    for path in (plates / "images").glob("test-*"):
+        path.unlink()
+    run = run_model(store, "plates", DETECTOR, name="r")
+    assert statuses(run) == {("field", "processed"): 3}
+    assert any("none of their image files is there: the splits test" in note for note in run.meta["notes"])
+    with pytest.raises(InputError, match="No image of test in"):
+        run_model(store, "plates", DETECTOR, name="s", splits=["test", "field"])
+
+
+def test_boxes_in_shares_of_the_image_get_a_note(store, dataset):
+    run = run_model(store, "plates", lambda image: ([[0.1, 0.1, 0.5, 0.6]], [0.9]), name="r", splits="field")
+    assert any("shares of the image" in note for note in run.meta["notes"])
