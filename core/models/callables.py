@@ -7,12 +7,13 @@ import importlib.util
 import inspect
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from core.errors import ModelError
+from core.models.runtime import model_errors
 
 _IMPORT_PATH = re.compile(r"(.+\.py|[^\W\d][\w.]*):[^\W\d][\w.]*")
 
@@ -55,6 +56,25 @@ def _import_file(path: Path) -> ModuleType:
         sys.path.append(str(path.parent))
     spec.loader.exec_module(module)
     return module
+
+
+def made_ready(model: str | Callable[..., Any], name: str) -> Any:
+    """The function or object to call. An import path is loaded, and a class is made into an object."""
+    function = load_callable(model) if isinstance(model, str) else model
+    with model_errors(f"{name}() failed", "A class must take no arguments."):
+        return function() if inspect.isclass(function) else function
+
+
+def class_names(names: Any, name: str) -> list[str]:
+    """A callable's `names`: a list, or a mapping from class numbers, in which a gap is named by its number."""
+    if isinstance(names, Mapping):
+        if not all(re.fullmatch(r"[0-9]{1,6}", str(key)) for key in names):
+            raise ModelError(
+                f"The `names` of {name} must map each class number to its name. Turn it round, or list them."
+            )
+        known = {int(key): value for key, value in names.items()}
+        names = [known.get(index, index) for index in range(max(known, default=-1) + 1)]
+    return [names] if isinstance(names, str) else [str(each) for each in names]
 
 
 def _definition(function: Callable[..., Any]) -> Any:

@@ -1,6 +1,5 @@
 """A user's own Python callable as a detector."""
 
-import inspect
 import sys
 from collections.abc import Mapping, Sequence
 from contextlib import redirect_stdout
@@ -12,7 +11,7 @@ from PIL import Image
 from core.boxes import Array, Detections
 from core.errors import ModelError
 from core.models.base import DetectorSpec, Network
-from core.models.callables import load_callable, source_sha256
+from core.models.callables import class_names, made_ready, source_sha256
 from core.models.runtime import model_errors
 
 _CONTRACT = "Return (boxes, scores) or (boxes, scores, labels), or a dict with those keys; boxes are x1, y1, x2, y2."
@@ -24,15 +23,9 @@ class OwnFunction(Network):
     def __init__(self, spec: DetectorSpec) -> None:
         super().__init__()
         self._name = spec.name
-        function: Any = load_callable(spec.model) if isinstance(spec.model, str) else spec.model
-        if inspect.isclass(function):
-            with model_errors(f"{spec.name}() failed", "A detector class must take no arguments."):
-                function = function()
-        self._function = function
-        names = getattr(function, "names", ["object"])
-        if isinstance(names, Mapping):
-            names = [names.get(index, index) for index in range(len(names))]
-        self.names = [names] if isinstance(names, str) else [str(name) for name in names]
+        self._function = function = made_ready(spec.model, spec.name)
+        names = getattr(function, "names", None)
+        self.names = ["object"] if names is None else class_names(names, spec.name)
         self.weights_sha256 = source_sha256(function)
         self.device = str(getattr(function, "device", "cpu"))
 

@@ -124,6 +124,8 @@ def test_a_pipeline_agrees_with_its_makers_pipeline(store, dataset, tmp_path):
     ("names", "result", "message"),
     [
         (None, None, "attribute `names`"),
+        ({1: "a", 2: "b"}, [[0.5, 0.5]], "from 0, without gaps"),
+        ({"a": 0, "b": 1}, [[0.5, 0.5]], "each class number to its name"),
         (["a", "a"], None, "lists the class 'a' 2 times"),
         (["a", "b"], [0.5, 0.5], r"shape \(2,\), not \(1, 2\)"),
         (["a", "b"], [[2.0, -1.0]], "softmax"),

@@ -165,3 +165,13 @@ def test_a_spec_survives_json_and_pickle(tmp_path):
 def test_an_impossible_option_is_refused(option):
     with pytest.raises(InputError, match=f"{next(iter(option))} cannot be"):
         DetectorSpec("contrast", **option)
+
+
+@pytest.mark.parametrize("names", [{1: "ant", 2: "bee"}, {"0": "fly", "1": "ant", "2": "bee"}])
+def test_a_functions_names_may_be_numbered_from_one_or_in_text(names):
+    def detect(image):
+        return [[0, 0, 5, 5]], [0.5], [2]
+
+    detect.names = names
+    detector = load_detector(DetectorSpec(detect))
+    assert detector.names[detector.detect_image(Image.new("RGB", (9, 9))).labels[0]] == "bee"

@@ -1,6 +1,5 @@
 """A user's own Python callable as a classifier."""
 
-import inspect
 import sys
 from collections import Counter
 from collections.abc import Sequence
@@ -12,7 +11,7 @@ from PIL import Image
 
 from core.boxes import Array
 from core.errors import InputError, ModelError
-from core.models.callables import load_callable, source_sha256
+from core.models.callables import class_names, made_ready, source_sha256
 from core.models.classifiers.base import Ancestry, Classifier, ClassifierSpec
 from core.models.classifiers.tree import Tree
 from core.models.runtime import model_errors
@@ -33,11 +32,7 @@ class OwnFunction(Classifier):
         self._name = spec.name
         if spec.operating_point:
             raise InputError(f"{spec.name} never abstains, so it has no operating points. Leave that option out.")
-        function: Any = load_callable(spec.model) if isinstance(spec.model, str) else spec.model
-        if inspect.isclass(function):
-            with model_errors(f"{spec.name}() failed", "A classifier class must take no arguments."):
-                function = function()
-        self._function = function
+        self._function = function = made_ready(spec.model, spec.name)
         names, taxonomy = self._names(), ancestry.taxonomy
         lineages = [ancestry.lineage(name) for name in names]
         self._tree = Tree(lineages)
@@ -54,14 +49,15 @@ class OwnFunction(Classifier):
 
     def _names(self) -> list[str]:
         names = getattr(self._function, "names", None)
-        if isinstance(names, dict):
-            names = [names.get(index, index) for index in range(len(names))]
         if names is None or isinstance(names, str) or not len(names):
             raise ModelError(f"{self._name} does not list its classes. Give it an attribute `names`, a list of them.")
-        ((commonest, count),) = Counter(map(str, names)).most_common(1)
+        listed = class_names(names, self._name)
+        if len(listed) > len(names):
+            raise ModelError(f"The `names` of {self._name} must number its columns from 0, without gaps. List them.")
+        ((commonest, count),) = Counter(listed).most_common(1)
         if count > 1:
             raise ModelError(f"{self._name} lists the class {commonest!r} {count} times. Give each class its own name.")
-        return [str(name) for name in names]
+        return listed
 
     def classify(self, crops: Sequence[Image.Image]) -> Records:
         with redirect_stdout(sys.stderr):
