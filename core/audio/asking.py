@@ -2,16 +2,18 @@
 
 import inspect
 import math
+import sys
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import redirect_stdout
 from numbers import Real
-from typing import Any, NamedTuple, Protocol, cast
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from core.audio.components import CAPTIONING, DETECTION
 from core.audio.mapping import NOTHING
 from core.errors import ModelError
-from core.models.callables import source_sha256
+from core.models.callables import made_ready, source_sha256
 from core.models.runtime import model_errors, package_versions
 
 THRESHOLD = 0.5
@@ -65,10 +67,10 @@ def as_scores(value: Mapping[Any, Any]) -> dict[str, float] | None:
 class FunctionModel:
     """Calls `function(samples, sample_rate, prompt)`, with `labels`, `task` and `component` if it names them."""
 
-    def __init__(self, function: Callable[..., Any], name: str) -> None:
+    def __init__(self, function: str | Callable[..., Any], name: str) -> None:
         self._name = name
-        with model_errors(f"{name} could not be made ready", "A class must need no arguments."):
-            self._function = cast(Any, function() if inspect.isclass(function) else function)
+        with redirect_stdout(sys.stderr), model_errors(f"{name} could not be made ready", "Give a Python function."):
+            self._function = made_ready(function, name)
             self._extras = {"labels", "task", "component"} & inspect.signature(self._function).parameters.keys()
         self.rate: int | None = getattr(self._function, "sample_rate", None)
         if self.rate is not None and (not isinstance(self.rate, int) or self.rate < 1):
@@ -76,7 +78,8 @@ class FunctionModel:
         self.description = {"weights_sha256": source_sha256(self._function), "versions": package_versions("scipy")}
 
     def answer(self, questions: Sequence[Question]) -> list[Answer]:
-        return [self._ask(question) for question in questions]
+        with redirect_stdout(sys.stderr):
+            return [self._ask(question) for question in questions]
 
     def _ask(self, question: Question) -> Answer:
         extras = {name: getattr(question, name) for name in self._extras}

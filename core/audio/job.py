@@ -12,7 +12,7 @@ from core.audio.baseline import NearestNeighbour
 from core.audio.components import CAPTIONING
 from core.audio.pretrained import MAX_NEW_TOKENS, TEMPLATE, load_pretrained
 from core.audio.sound import ClipError, Sound, fit
-from core.models.callables import import_path, is_import_path, load_callable
+from core.models.callables import import_path, is_import_path
 
 BASELINE = "baseline"
 _ROWS = pa.schema(
@@ -57,10 +57,8 @@ class AudioJob:
         model = self.model
         if isinstance(model, NearestNeighbour):
             return _Answerer(self, model)
-        if not isinstance(model, str):
+        if not isinstance(model, str) or is_import_path(model):
             return _Answerer(self, FunctionModel(model, self.name))
-        if is_import_path(model):
-            return _Answerer(self, FunctionModel(load_callable(model), model))
         loaded = load_pretrained(
             model,
             weights=self.weights,

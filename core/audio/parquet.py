@@ -100,9 +100,12 @@ def _list_file(file: str) -> pd.DataFrame:
             dtype="str",
         )
     metadata = table["metadata"].to_pylist() if "metadata" in table.column_names else [None] * len(table)
-    return rows.assign(
-        file=file, file_row=np.arange(len(rows)), sample_rate=pd.array([_rate(cell) for cell in metadata], "Int64")
-    )
+    rates = pd.array([_rate(cell) for cell in metadata], "Int64")
+    if len(rows) and not pa.types.is_struct(kind) and rates.isna().all():
+        raise InputError(
+            f'{file} gives no sample rates. Add a column metadata that reads like {{"sample_rate": 16000}}.'
+        )
+    return rows.assign(file=file, file_row=np.arange(len(rows)), sample_rate=rates)
 
 
 def _holds_sound(kind: pa.DataType) -> bool:

@@ -11,7 +11,7 @@ import pandas as pd
 from core.audio import metrics
 from core.audio.cider import cider_d
 from core.audio.cleaning import TIME_PREFIX, fold, strip_markup
-from core.audio.components import CAPTIONING, DETECTION, HEADLINES
+from core.audio.components import CAPTIONING, CLASSIFICATION, DETECTION, HEADLINES
 from core.audio.judging import LABEL_COLUMNS, judge
 from core.audio.mapping import classes_of
 from core.audio.quirks import MISSING_CELLS, QUIRKS, count_quirks, order_matters
@@ -93,6 +93,8 @@ def score_answers(
         judged.append(_typed(verdicts, _JUDGED).join(verdicts.reindex(columns=_FLAGS, fill_value=False)))
         summaries.append({**summary, "metric": HEADLINES.get(task or "")})
 
+    if lone := [row["component"] for row in summaries if row["task"] == CLASSIFICATION and row["labels"] == 1]:
+        notes.append(f"Every clip of {quoted(lone)} has the same label, so any answer at all counts as right.")
     clips = clips.join(pd.concat(judged))
     clips["none_cell"] = clips["gold"].isin(MISSING_CELLS) | clips["answer"].isin(MISSING_CELLS)
     clips["reason"] = clips["error"].fillna(clips["reason"])

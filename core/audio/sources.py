@@ -166,7 +166,9 @@ def fill_ids(rows: pd.DataFrame) -> list[str]:
 def link_sounds(rows: pd.DataFrame, source: str) -> tuple[pd.DataFrame, list[str]]:
     """Give answers the sound and the prompt of the clip in `source` that has their id."""
     clips = _list(source)[1].query("clip_id != ''")
-    keys = ["component", "clip_id"] if clips["clip_id"].duplicated().any() else ["clip_id"]
+    # Ids may start again in each component, so they stand alone only if the source names its components otherwise.
+    by_component = clips["clip_id"].duplicated().any() or clips["component"].isin(rows["component"].unique()).any()
+    keys = ["component", "clip_id"] if by_component else ["clip_id"]
     found = rows[keys].merge(clips.drop_duplicates(keys), how="left", on=keys)
     lost = rows.loc[found["file"].isna(), "clip_id"]
     if len(lost) == len(rows):

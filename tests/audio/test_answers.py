@@ -192,3 +192,10 @@ def test_the_command_prints_scores_and_cautions(answers_file):
     assert "unavailable. It needs SPICE" in done.stdout and "not scored" in done.stdout
     for caution in ("cannot be compared", "unkind to general sounds", "BirdNET and Perch", "groups tied scores"):
         assert caution in done.stderr
+
+
+def test_an_id_does_not_link_to_another_components_sound(store, answers_file, tones):
+    row = {"prediction": "low", "label": "low", "id": "low0.wav"}
+    path = answers_file([row | {"dataset_name": "tones"}, row | {"dataset_name": "cbi"}])
+    run = score_audio(store, path, tasks="classification", clips=tones)
+    assert audio_clips(run)["file"].notna().tolist() == [True, False]

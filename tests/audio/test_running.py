@@ -248,3 +248,20 @@ def test_the_sample_is_marked_as_synthesised_and_survives_a_move(store, tmp_path
     moved = Store(shutil.copytree(store.folder, tmp_path / "moved"))
     shutil.rmtree(store.folder / "sample-calls")
     assert results.clip_sound(moved.run(good.name), 0).seconds == 2
+
+
+def test_what_a_function_prints_stays_out_of_the_results(tones, tmp_path):
+    (tmp_path / "loud.py").write_text("print('loading')\ndef answer(*clip):\n    print('clip')\n    return 'low'\n")
+    done = CliRunner().invoke(app, ["run", str(tones), f"{tmp_path}/loud.py:answer", "--name", "r", "--format", "json"])
+    assert json.loads(done.stdout)["tones"]["clips"] == 12
+
+
+def test_parquet_without_any_sample_rate_is_refused(store, tmp_path, tone, by_pitch):
+    pq.write_table(pa.table({"audio": [tone(400)], "dataset_name": ["cbi"], "output": ["low"]}), tmp_path / "a.parquet")
+    with pytest.raises(InputError, match="gives no sample rates"):
+        run_audio(store, tmp_path / "a.parquet", by_pitch, name="r")
+
+
+def test_a_limit_that_leaves_one_label_is_told(store, tones):
+    run = run_audio(store, tones, lambda *clip: "high", name="r", limit=1)
+    assert "any answer at all counts as right" in run.meta["notes"][-1]
