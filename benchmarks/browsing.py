@@ -25,7 +25,7 @@ from core import Workspace
 from dashboard.navigation import GROUPS
 
 RUNS = 17
-FILTERED = ("overview", "leaderboard", "operating", "errors", "specimens", "taxonomy")
+FILTERED = ("overview", "leaderboard", "operating", "operating?show=Curves", "errors", "specimens", "taxonomy")
 PAGES = {
     page.name: (group, page.title) for group, pages in GROUPS.items() for page in pages if group not in ("", "Audio")
 }
@@ -79,7 +79,8 @@ def timed(page: Page, act: Callable[[], None]) -> float:
 def choose(page: Page, label: str, option: str) -> float:
     box = page.get_by_test_id("stSidebar").get_by_role("combobox", name=label)
     box.click()
-    box.fill(option)
+    box.press_sequentially(option)
+    page.wait_for_timeout(200)
     return timed(page, page.get_by_role("option", name=option, exact=True).click)
 
 
@@ -116,10 +117,10 @@ def browse(page: Page, url: str, genera: list[str]) -> None:
     for name in PAGES:
         print(f"Opening {name:12} {go_to(page, name):6.0f} ms", flush=True)
 
-    print(f"\n{'ms':12}{'confidence':>11}{'split':>7}{'band':>7}{'taxon':>7}{'run':>7}{'median':>8}")
+    print(f"\n{'ms':18}{'confidence':>11}{'split':>7}{'band':>7}{'taxon':>7}{'run':>7}{'median':>8}")
     positions, everything = itertools.count(), []
     for n, name in enumerate(FILTERED):
-        page.goto(f"{url}/{'' if name == 'overview' else name}?run=run-{n:02}")
+        page.goto(f"{url}/{name.removeprefix('overview')}{'&' if '?' in name else '?'}run=run-{n:02}")
         page.get_by_role("heading").first.wait_for()
         rest(page)
         times = [[slide(page, 0.1 + 0.37 * next(positions) % 0.8) for _ in range(3)]]
@@ -129,7 +130,7 @@ def browse(page: Page, url: str, genera: list[str]) -> None:
         times += [[choose(page, "Taxon", genera.pop()) for _ in range(3)], runs]
         every = [ms for own in times for ms in own]
         cells = "".join(f"{statistics.median(own):7.0f}" for own in times)
-        print(f"{name:16}{cells}{statistics.median(every):8.0f}", flush=True)
+        print(f"{name:22}{cells}{statistics.median(every):8.0f}", flush=True)
         everything += every
     print(f"Median of all {len(everything)} changes: {statistics.median(everything):.0f} ms")
 
@@ -148,7 +149,7 @@ def main() -> None:
             driver.chromium.launch(executable_path=shutil.which("chromium")) as browser,
         ):
             page = browser.new_page(viewport={"width": 1366, "height": 768})
-            page.set_default_timeout(120_000)
+            page.set_default_timeout(30_000)
             browse(page, url, genera["g"].tolist() * 2)
 
 

@@ -1,18 +1,22 @@
 """Slow results, such as intervals, worked out behind the page so that they never delay its first paint."""
 
 import threading
+import time
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from typing import Any, TypeVar
+from functools import partial
+from typing import Any, TypeVar, cast
 
 import streamlit as st
 
 T = TypeVar("T")
 _KEPT = 512
+# Work that last took less than this many seconds is waited for. Slower work starts once the page is drawn.
 _PATIENCE = 0.03
 _worker = ThreadPoolExecutor(1)
 _futures: OrderedDict[Hashable, Future[Any]] = OrderedDict()
+_seconds: dict[str, float] = {}
 _lock = threading.Lock()
 
 
@@ -20,30 +24,41 @@ def begin() -> None:
     """Drop what the last run of the page asked for and has not started; it is asked for again if still wanted."""
     for future in st.session_state.get("_pending", ()):
         future.cancel()
-    st.session_state["_pending"] = []
+    st.session_state.update(_pending=[], _postponed=[])
 
 
 def result(work: Callable[..., T], *arguments: Hashable, version: Hashable = None) -> T | None:
     """`work(*arguments)` if it is ready. Otherwise None, and the page runs again when it is."""
-    key, pending = (work.__module__, work.__qualname__, arguments, version), st.session_state["_pending"]
-    with _lock:
-        if key not in _futures or _futures[key].cancelled():
-            _futures[key] = _worker.submit(work, *arguments)
-        _futures.move_to_end(key)
-        future: Future[T] = _futures[key]
-        if len(_futures) > _KEPT:
-            _futures.popitem(last=False)
-    wait([future], timeout=0 if pending else _PATIENCE)
-    if not future.done() or future.cancelled():
-        pending.append(future)
+    name = f"{work.__module__}.{work.__qualname__}"  # a page's own function is a new object on each run
+    key = (name, arguments, version)
+    submit, future = partial(_submit, key, name, partial(work, *arguments)), _futures.get(key)
+    if (future is None or future.cancelled()) and _seconds.get(name, 0) < _PATIENCE:
+        wait([future := submit()], timeout=0 if st.session_state["_postponed"] else _PATIENCE)
+    if future is None or not future.done() or future.cancelled():
+        st.session_state["_postponed"].append(submit)
         return None
     if future.exception():
-        with _lock:
-            _futures.pop(key, None)
-    return future.result()
+        _futures.pop(key, None)
+    return cast(T, future.result())
+
+
+def _submit(key: Hashable, name: str, work: Callable[[], Any]) -> Future[Any]:
+    def timed() -> Any:
+        started = time.perf_counter()
+        value = work()
+        _seconds[name] = time.perf_counter() - started
+        return value
+
+    with _lock:
+        if key not in _futures or _futures[key].cancelled():
+            _futures[key] = _worker.submit(timed)
+        if len(_futures) > _KEPT:
+            _futures.popitem(last=False)
+        return _futures[key]
 
 
 def rerun_when_ready() -> None:
+    st.session_state["_pending"] = [submit() for submit in st.session_state["_postponed"]]
     if st.session_state["_pending"]:
         _watch()
 

@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 from typing import TypeVar
 from urllib.parse import urlsplit
 
@@ -34,7 +35,7 @@ class View:
         return [run for run in self.runs if run.kind == "detector"]
 
 
-@st.cache_resource(show_spinner=False)
+@cache
 def _store(folder: str | None) -> Store:
     return Store(folder)
 

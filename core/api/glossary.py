@@ -8,6 +8,7 @@ from core.api import cases
 from core.api.rendering import with_interval
 from core.store import results
 from core.store.entries import Run
+from core.tables import UNSEEN
 
 METRICS = {
     "ap": ("AP", "Average precision: one score, 0 to 1, for finding specimens with tight boxes and few false alarms, over all confidences and IoU 0.5 to 0.95. For a run that names taxa, the name must be right too."),
@@ -71,6 +72,7 @@ CAUSES = {
     "loose": ("Loose boxes", "Found, but with a box that fails the stricter overlaps."),
     "misnamed": ("Misnamed", "Found, but given the wrong name."),
 }
+RATES = ("recall", "precision", "false_alarms_per_image")
 _LOWER_IS_BETTER = ("false_alarms_per_image", "over_commit", "fpr_at_95tpr", "_ece")
 _NEITHER_GOOD_NOR_BAD = ("conf", "mean_depth", "ideal_depth", "mantel_p")
 # The headings of the benchmark's tables, without their split, where they are not a figure's own name.
@@ -131,7 +133,20 @@ def shown_metrics(run: Run) -> list[str]:
     naming = [f"{rank}_accuracy" for rank in results.naming(run).ranks[:-3:-1]]
     counts = ["found", "missed", "false_alarms", "ignored", "images", "max_detections"]
     averages = ["ap", "ap50", "ar", *(["agnostic_ap", *naming] if cases.tells_taxa_apart(run) else []), "max_recall"]
-    return [*averages, "conf", "recall", "precision", "false_alarms_per_image", *counts]
+    return [*averages, "conf", *RATES, *counts]
+
+
+def leading_metrics(run: Run, split: str) -> list[str]:
+    """The few figures that say most about a run on a split, apart from RATES."""
+    if run.kind == "classifier":
+        accuracies = [f"{rank}_accuracy" for rank in run.meta["card"]["ranks"][-3:]]
+        return [*accuracies, "mean_depth", "over_commit", "right_depth_and_taxon"]
+    if not cases.tells_taxa_apart(run):
+        return ["ap", "ap50", "ar"]
+    ranks = results.naming(run).ranks
+    if run.dataset.meta["roles"][split] == UNSEEN:  # no model can name these species, but it may know their genus
+        return ["agnostic_ap", "agnostic_ap50", f"{ranks[-2:][0]}_accuracy"]
+    return ["ap", "ap50", f"{ranks[-1]}_accuracy"]
 
 
 def readable(frame: pd.DataFrame, keys: Sequence[str]) -> pd.DataFrame:

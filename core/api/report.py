@@ -102,7 +102,7 @@ def _images(run: Run, scope: Scope, conf: float) -> dict[str, Any]:
     galleries["The most confidently misnamed"] = _cards(run, specimens[specimens["outcome"] == cases.MISNAMED])
     missed = specimens[specimens["outcome"] == cases.MISSED]
     galleries["The worst misses"] = _cards(run, missed.sort_values("score", na_position="first", kind="stable"))
-    charts = [_chart(run, scope, conf, rate) for rate in ("recall", "precision", "false_alarms_per_image")]
+    charts = [_chart(run, scope, conf, rate) for rate in glossary.RATES]
     return page | {"galleries": galleries, "charts": charts, "estimate": reviewing.true_precision(run, scope, conf)}
 
 

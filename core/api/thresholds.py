@@ -93,7 +93,7 @@ def threshold(
 def _cells(row: dict[str, Any] | None) -> dict[str, Any]:
     if row is None:
         return {}
-    cells = {glossary.label(key): with_interval(row, key) for key in ("recall", "precision", "false_alarms_per_image")}
+    cells = {glossary.label(key): with_interval(row, key) for key in glossary.RATES}
     cells |= {glossary.label(key): with_interval(row, key) for key in _GUARANTEED.values() if key in row}
     return cells | {"Specimens": row["specimens"], "Note": "small sample" if row["small_sample"] else ""}
 

@@ -52,8 +52,7 @@ def dashboard(
         "theme.light.primaryColor": "#0f7b8a",
         "theme.dark.primaryColor": "#1e98a8",
     }
-    command = [sys.executable, "-P", "-m", "streamlit", "run", str(Path(package.origin).with_name("app.py"))]
-    command += [f"--{name}={value}" for name, value in options.items()]
+    command = [sys.executable, "-P", "-m", "dashboard", *(f"--{name}={value}" for name, value in options.items())]
     environment = (
         os.environ | {"TAXONLENS_HOME": str(store.folder)} | ({"TAXONLENS_READ_ONLY": "1"} if read_only else {})
     )

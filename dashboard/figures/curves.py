@@ -13,8 +13,6 @@ from dashboard import palette
 from dashboard.figures.base import SHARE, figure
 from dashboard.text import html
 
-RATES = ("recall", "precision", "false_alarms_per_image")
-
 
 @dataclass(frozen=True)
 class Curve:
@@ -81,7 +79,7 @@ def _axis(key: str, curves: Sequence[Curve]) -> dict[str, Any]:
 def against_confidence(curves: Sequence[Curve]) -> go.Figure:
     """Recall, precision and false alarms an image, side by side."""
     traces, layout = [], dict[str, Any]()
-    for n, rate in enumerate(RATES):
+    for n, rate in enumerate(glossary.RATES):
         axis = str(n + 1) if n else ""
         for curve in curves:
             own = _traces(curve, "conf", rate, xaxis=f"x{axis}", yaxis=f"y{axis}")

@@ -17,19 +17,12 @@ parts.heading("Leaderboard", "Click a heading to sort, or rest on it for its mea
 tab = parts.pills("Show", "show", ["Runs", "Benchmark tables", "Provenance"], label_visibility="collapsed")
 
 
-def columns_for(runs: list[Run]) -> list[str]:
+def columns_for(runs: list[Run], split: str) -> list[str]:
     if runs[0].kind == "classifier":
         return list(dict.fromkeys(key for run in runs for key in glossary.shown_metrics(run)))
-    naming = [key for run in runs if cases.tells_taxa_apart(run) for key in glossary.shown_metrics(run)[3:5]]
-    return [
-        "ap",
-        "ap50",
-        *dict.fromkeys(naming or ["ar"]),
-        "max_recall",
-        "recall",
-        "precision",
-        "false_alarms_per_image",
-    ]
+    naming = [run for run in runs if cases.tells_taxa_apart(run)]
+    leading = glossary.leading_metrics((naming or runs)[0], split)
+    return list(dict.fromkeys([*leading, *(["agnostic_ap"] if naming else []), "max_recall", *glossary.RATES]))
 
 
 def board(runs: list[Run], scope: Scope, own_conf: bool, intervals: bool) -> pd.DataFrame:
@@ -48,9 +41,9 @@ def board(runs: list[Run], scope: Scope, own_conf: bool, intervals: bool) -> pd.
 
 
 def show_board(rows: pd.DataFrame, runs: list[Run], own_conf: bool) -> None:
-    keys = ["run", *columns_for(runs), *(["conf"] if own_conf and "conf" in rows else [])]
+    keys = ["run", *columns_for(runs, rows["split"].iat[0]), *(["conf"] if own_conf and "conf" in rows else [])]
     keys = [key for key in [*keys, "caveat"] if key in rows and rows[key].notna().any()]
-    order = next((key for key in ("ap", "right_depth_and_taxon") if key in keys), "run")
+    order = next((key for key in ("ap", "agnostic_ap", "right_depth_and_taxon") if key in keys), "run")
     shown = rows[
         [*keys, *(name for name in rows if name.endswith(("_low", "_high")) and name.rpartition("_")[0] in keys)]
     ]

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import streamlit as st
 
-from core.api import cases, metrics, resampling
+from core.api import cases, glossary, metrics, resampling
 from core.api.scopes import each_split
 from core.scoring import uncertainty
 from dashboard import choosing, later, palette, parts, session
@@ -15,7 +15,13 @@ from dashboard.text import interval, md, words
 
 view = session.view()
 run, scope, conf = view.run, view.scope, view.conf
-parts.heading("Operating point", "Drag the slider: the counts, the markers and the boxes on the photo follow it.", run)
+title, switch = st.columns([3, 1], vertical_alignment="bottom")
+with title:
+    parts.heading(
+        "Operating point", "Drag the slider: the counts, the markers and the boxes on the photo follow it.", run
+    )
+with switch:
+    tab = parts.pills("Show", "show", ["Live sweep", "Curves"], label_visibility="collapsed", width="stretch")
 photos = cases.telling_photos(run, scope)
 if not len(photos):
     st.info("No specimen passes these filters.")
@@ -43,7 +49,7 @@ def show_live() -> None:
         now,
         label="Confidence",
         tiles=[Tile(key, 0, outcome) for key, outcome in outcomes.items()]
-        + [Tile(rate, note=interval(bounds.get(f"{rate}_low"), bounds.get(f"{rate}_high"))) for rate in curves.RATES],
+        + [Tile(rate, note=interval(bounds.get(f"{rate}_low"), bounds.get(f"{rate}_high"))) for rate in glossary.RATES],
         charts=[
             Chart("Recall and precision", "conf", "Confidence", rates),
             Chart(
@@ -70,7 +76,6 @@ def show_live() -> None:
 
 
 def show_curves() -> None:
-    parts.section("Curves")
     left, right = st.columns([2, 3], vertical_alignment="bottom")
     with left:
         by = parts.pills(
@@ -80,7 +85,7 @@ def show_curves() -> None:
         )
     others = {other.name: other for other in view.detectors if other != run}
     overlaid = right.multiselect("Overlay other runs", list(others), key="overlay", bind="query-params")
-    shown = []
+    shown, order = [], dict[str | None, int]()
     for n, own in enumerate([run, *(others[name] for name in overlaid)]):
         pieces = each_split(own, scope) if by == "Split" else metrics.bands_in(own, scope) if by == "Band" else [scope]
         for piece in pieces:
@@ -101,7 +106,8 @@ def show_curves() -> None:
     parts.chart(makers[parts.pills("Curve", "curve", list(makers), label_visibility="collapsed")](), "curves")
 
 
-order: dict[str | None, int] = {}
-show_live()
+if tab == "Curves":
+    show_curves()
+else:
+    show_live()
 choosing.choose_confidence(view)
-show_curves()

@@ -3,7 +3,7 @@
 import pandas as pd
 import streamlit as st
 
-from core.api import cases, glossary, managing, metrics, pictures, report
+from core.api import glossary, managing, metrics, pictures, report
 from core.api.scopes import each_split
 from core.tables import KNOWN, SHIFTED, TRAIN, UNSEEN
 from dashboard import later, parts, photo_dialog, session
@@ -31,16 +31,6 @@ for column, (page, (question, answer)) in zip(st.columns(len(questions)), questi
         st.caption(answer)
 
 
-def keys_for(role: str) -> list[str]:
-    shown, rates = glossary.shown_metrics(run), ["recall", "precision", "false_alarms_per_image"]
-    if run.kind == "classifier":
-        return [*shown[:-5][-3:], *shown[-4:-1]]
-    if not cases.tells_taxa_apart(run):
-        return ["ap", "ap50", "max_recall", *rates]
-    # No model can name a species that it never saw, so there the figures are for finding it, and for its genus.
-    return [*(["agnostic_ap", "agnostic_ap50", shown[5]] if role == UNSEEN else ["ap", "ap50", shown[4]]), *rates]
-
-
 for scope in each_split(run, view.scope):
     row = metrics.split_row(run, scope, view.conf)
     if not row["specimens"] and scope.narrows_taxa:
@@ -56,7 +46,8 @@ for scope in each_split(run, view.scope):
             f"**{md(scope.split)}** &nbsp; :gray[{' · '.join(filter(None, facts))}]{flag}",
             help=parts.SMALL_SAMPLE if flag else None,
         )
-        parts.figures(row | bounds, keys_for(role))
+        leading = glossary.leading_metrics(run, str(scope.split))
+        parts.figures(row | bounds, [*leading, *(glossary.RATES if run.kind == "detector" else ())])
 
 if not pictures.has_photos(view.dataset):
     photo_dialog.photos_absent(view.dataset)

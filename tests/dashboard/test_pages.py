@@ -21,8 +21,19 @@ VIEWS = [
         ("review", {"queue": queue})
         for queue in ("Random false alarms", "Surest false alarms", "Likely unlabelled", "Missed", "Misnamed")
     ),
-    ("operating", {"by": "Band", "overlay": "agnostic", "guarantee": "true", "holdout": "true", "per_taxon": "true"}),
-    ("operating", {"curve": "Precision against recall", "goal": "Best F1"}),
+    (
+        "operating",
+        {
+            "show": "Curves",
+            "by": "Band",
+            "overlay": "agnostic",
+            "guarantee": "true",
+            "holdout": "true",
+            "per_taxon": "true",
+        },
+    ),
+    ("operating", {"holdout": "true"}),
+    ("operating", {"show": "Curves", "curve": "Precision against recall", "goal": "Best F1"}),
     ("errors", {"outcome": "misnamed", "photo": "15", "box": "s70"}),
     ("abstention", {"rank": "genus", "crowd": "true"}),
     ("embeddings", {"colour": "outcome"}),
