@@ -1,6 +1,6 @@
 """Time `taxonlens audio score` on a simulated file of BEANS-Zero's size, beside a plain scorer of the same protocol.
 
-python benchmarks/audio.py [--rows N] [--repeats N]
+python -m benchmarks.audio [--rows N] [--repeats N]
 """
 
 import argparse

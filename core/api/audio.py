@@ -23,6 +23,7 @@ from core.audio.spice import SpiceError, run_spice, spice_folder
 from core.errors import InputError
 from core.inference.job import OnNote, OnProgress, in_batches
 from core.inference.loop import Results, run_job
+from core.inference.request import locate
 from core.models.runtime import package_versions
 from core.models.weights import sha256
 from core.store.audio import audio_runs, save_audio_run
@@ -151,10 +152,10 @@ def run_audio(
     notes = list(listing.notes)
     if limited := len(rows) < len(listing.rows):
         notes.append(
-            f"Only {len(rows):,} of {len(listing.rows):,} clips were run. Answers are mapped onto the labels of "
-            "those, which may be fewer than the whole set's, so the scores are not the whole set's."
+            f"Only the first {len(rows):,} of {len(listing.rows):,} clips were run, so the scores are not the whole "
+            "set's. Answers are still mapped onto the whole set's labels; chance is for the labels that were met."
         )
-    answerer: Any = str(model) if isinstance(model, Path) else model
+    answerer: Any = model if model == BASELINE else locate(store, model)
     if model == BASELINE:
         examples = listing if fit_on is None else sources.list_examples(str(fit_on), listing.tasks)
         answerer, rows["group"], fitted = sources.fit_baseline(examples, rows, lengths, by_fold=fit_on is None)
@@ -166,7 +167,7 @@ def run_audio(
         template,
         max_new_tokens,
         device,
-        None if weights is None else str(weights),
+        None if weights is None else str(Path(weights).expanduser().resolve()),
     )
     digest = hashlib.sha256(rows.to_csv().encode()).hexdigest()
     identity = {
@@ -190,7 +191,10 @@ def run_audio(
         answers["scores"] = answers["scores"].map(json.loads, na_action="ignore")
         if cut := (answers["seconds"] > answers["component"].map(lengths) + 0.05).sum():
             notes.append(f"{cut:,} clips were cut to their component's length. --seconds sets another.")
-        scored = score_answers(answers, listing.tasks, _spice(store, spice), score_table(answers, listing.tasks))
+        if answers["answer"].isna().all():
+            notes.append("Every clip failed, so the scores of 0 say nothing about the model.")
+        golds = listing.rows.groupby("component")["gold"].unique().to_dict()
+        scored = score_answers(answers, listing.tasks, _spice(store, spice), score_table(answers, listing.tasks), golds)
         provenance = {**results.description, "source": listing.source, "seconds": results.seconds}
         provenance["settings"] |= {"limit": limit, "prompt": prompt, "fit_on": fit_on and str(fit_on)}
         meta = {"provenance": provenance, "clip_seconds": lengths, "limited": limited}

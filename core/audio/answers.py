@@ -19,7 +19,7 @@ from core.formats.account import brief, counted
 from core.formats.jsonfile import json_lines
 from core.formats.text import decode, name_columns, read_bytes, read_table
 
-_REQUIRED = (("dataset_name", "component"), ("prediction", "answer"), ("label", "gold", "output"))
+_REQUIRED = (("dataset_name", "component"), ("prediction", "answer"), ("label", "gold"))
 _OPTIONAL = (("id", "clip_id"), ("prompt", "instruction_text"), "task", "scores")
 _NAMES = {"dataset_name": "component", "prediction": "answer", "label": "gold", "id": "clip_id"}
 _JSON_START = re.compile(r"\s*(?:(?:#|//).*\n\s*)*[\[{]")

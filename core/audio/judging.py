@@ -45,10 +45,18 @@ _UNNAMED = (None, False, False, False, False)
 
 
 def judge(
-    clip_numbers: Sequence[int], answers: Sequence[str | None], golds: Sequence[str], *, multilabel: bool
+    clip_numbers: Sequence[int],
+    answers: Sequence[str | None],
+    golds: Sequence[str],
+    *,
+    multilabel: bool,
+    others: Sequence[str] = (),
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """A row for each clip, and a row for each label that a clip holds or was said to. None is no answer."""
-    readings = _read(answers, sorted(set(golds)), multilabel)
+    """A row for each clip, and a row for each label that a clip holds or was said to. None is no answer.
+
+    `others` are the gold labels of clips that were not run. They stay candidates, or the task would get easier.
+    """
+    readings = _read(answers, sorted({*golds, *others}), multilabel)
     held = {gold: label_parts(gold) if multilabel else (gold,) for gold in set(golds)}
     lonely = set(classes_of(held)) - held.keys() if multilabel else set()
     clips, labels = [], []

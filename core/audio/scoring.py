@@ -55,9 +55,16 @@ class Scored:
 
 
 def score_answers(
-    answers: pd.DataFrame, tasks: Mapping[str, str | None], spice: Spice, scores: pd.DataFrame | None = None
+    answers: pd.DataFrame,
+    tasks: Mapping[str, str | None],
+    spice: Spice,
+    scores: pd.DataFrame | None = None,
+    all_golds: Mapping[str, Sequence[str]] | None = None,
 ) -> Scored:
-    """Score `answers` (ANSWER_COLUMNS). `scores` (SCORE_COLUMNS) numbers the clips by their position there."""
+    """Score `answers` (ANSWER_COLUMNS). `scores` (SCORE_COLUMNS) numbers the clips by their position there.
+
+    `all_golds` has each component's gold labels, where `answers` covers only some of its clips.
+    """
     if not any(tasks.values()):
         raise InputError(f"Nothing can be scored. {_ask_for_tasks(list(tasks))}")
     clips = _typed(answers, ANSWER_COLUMNS).reset_index(drop=True)
@@ -75,7 +82,7 @@ def score_answers(
             verdicts, figures = _score_captions(rows, spice)
             summary |= figures
         else:
-            verdicts, outcomes, figures = _score_labels(rows, task)
+            verdicts, outcomes, figures = _score_labels(rows, task, (all_golds or {}).get(component, ()))
             usable, strangers = _join_scores(scores[scores["clip"].isin(rows.index)], rows["gold"], task)
             if strangers:
                 notes.append(f"{component}: scores for what is no label of it are left out ({quoted(strangers)}).")
@@ -93,7 +100,11 @@ def score_answers(
         judged.append(_typed(verdicts, _JUDGED).join(verdicts.reindex(columns=_FLAGS, fill_value=False)))
         summaries.append({**summary, "metric": HEADLINES.get(task or "")})
 
-    if lone := [row["component"] for row in summaries if row["task"] == CLASSIFICATION and row["labels"] == 1]:
+    if lone := [
+        row["component"]
+        for row in summaries
+        if row["task"] == CLASSIFICATION and row["labels"] == 1 and len((all_golds or {}).get(row["component"], ())) < 2
+    ]:
         notes.append(f"Every clip of {quoted(lone)} has the same label, so any answer at all counts as right.")
     clips = clips.join(pd.concat(judged))
     clips["none_cell"] = clips["gold"].isin(MISSING_CELLS) | clips["answer"].isin(MISSING_CELLS)
@@ -113,9 +124,13 @@ def _typed(frame: pd.DataFrame, columns: Mapping[str, str]) -> pd.DataFrame:
     return frame.reindex(columns=list(columns)).astype(columns)
 
 
-def _score_labels(rows: pd.DataFrame, task: str) -> tuple[pd.DataFrame, pd.DataFrame, dict[str, Any]]:
+def _score_labels(
+    rows: pd.DataFrame, task: str, others: Sequence[str]
+) -> tuple[pd.DataFrame, pd.DataFrame, dict[str, Any]]:
     answers = rows["answer"].to_numpy(object, na_value=None).tolist()
-    verdicts, labels = judge(rows.index.tolist(), answers, rows["gold"].tolist(), multilabel=task == DETECTION)
+    verdicts, labels = judge(
+        rows.index.tolist(), answers, rows["gold"].tolist(), multilabel=task == DETECTION, others=others
+    )
     verdicts.index = rows.index
     verdicts["map_order"] = order_matters(labels, len(rows), task)
     readings = {

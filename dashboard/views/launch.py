@@ -57,8 +57,12 @@ def choose_model() -> tuple[str, dict[str, Any]]:
         "classifier": right.selectbox("Name each box with", classifiers, None, placeholder="No classifier"),
     }
     entry = catalogue().get(model)
-    if prompts := entry.settings.get("prompts") if entry else None:
-        options["prompts"] = st.multiselect("Prompts", prompts, prompts, accept_new_options=True)
+    prompts = entry.settings.get("prompts", []) if entry else []
+    if prompts or entry is None:
+        hint = "Empty: the published ones" if prompts else "For a zero-shot model only"
+        options["prompts"] = (
+            st.multiselect("Prompts", prompts, prompts, accept_new_options=True, placeholder=hint) or None
+        )
     return model, options
 
 

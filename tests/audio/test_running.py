@@ -262,6 +262,6 @@ def test_parquet_without_any_sample_rate_is_refused(store, tmp_path, tone, by_pi
         run_audio(store, tmp_path / "a.parquet", by_pitch, name="r")
 
 
-def test_a_limit_that_leaves_one_label_is_told(store, tones):
-    run = run_audio(store, tones, lambda *clip: "high", name="r", limit=1)
-    assert "any answer at all counts as right" in run.meta["notes"][-1]
+def test_a_limit_does_not_turn_a_wrong_label_into_the_right_one(store, tones):
+    runs = [run_audio(store, tones, lambda *clip, said=said: said, name=said, limit=1) for said in ("high", "low")]
+    assert sorted(audio_metrics(run, intervals=False)["score"].item() for run in runs) == [0, 1]
