@@ -12,7 +12,7 @@ class Style(NamedTuple):
 BLUE, VERMILION, PINK, ORANGE, GREEN, SKY, GREY = (
     "#1f83c6",
     "#d55e00",
-    "#cc79a7",
+    "#c23f94",
     "#e69f00",
     "#009e73",
     "#56b4e9",
@@ -22,7 +22,7 @@ OUTCOMES = {
     "found": Style("Found", BLUE, "none"),
     "misnamed": Style("Misnamed", ORANGE, "10 3 2 3"),
     "false_alarm": Style("False alarm", VERMILION, "7 4"),
-    "missed": Style("Missed", PINK, "2 3"),
+    "missed": Style("Missed", PINK, "3 2"),
     "ignored": Style("Ignored", GREY, "4 4"),
     "crowd": Style("Crowd region", GREY, "none"),
     "labelled": Style("Label", GREEN, "none"),

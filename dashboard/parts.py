@@ -43,6 +43,8 @@ def pills(
 ) -> T:
     """One of a few options, the first by default, kept in the URL under its shown name."""
     default = options[0] if default is None else default
+    if len(options) == 1:
+        return default
     if key in st.session_state and st.session_state[key] not in options:
         del st.session_state[key]
     chosen = st.segmented_control(

@@ -51,7 +51,7 @@ def _body(runs: tuple[tuple[Run, float], ...], image_id: int) -> None:
                 at = f" at confidence {conf:.3g}" if run.kind == "detector" else ""
                 drawn = " Drawn picture." if dataset.meta["drawn"] else ""
                 st.caption(f"**{md(run.name)}**{at}. Scroll to zoom, drag to pan, hover for details.{drawn}")
-                viewer(run, image_id, session.view().scope, conf, key=f"photo-{n}", focus=focus, wheel=True, height=500)
+                viewer(run, image_id, session.view().scope, conf, key=f"photo-{n}", focus=focus, wheel=True, height=560)
     try:
         pictures.frame_size(dataset, image_id)
     except ImageError as error:

@@ -2,7 +2,7 @@
 
 import base64
 from datetime import date
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 import jinja2
@@ -101,7 +101,7 @@ def _images(run: Run, scope: Scope, conf: float) -> dict[str, Any]:
     }
     galleries["The most confidently misnamed"] = _cards(run, specimens[specimens["outcome"] == cases.MISNAMED])
     missed = specimens[specimens["outcome"] == cases.MISSED]
-    galleries["The worst misses"] = _cards(run, missed.sort_values("score", na_position="first", kind="stable"))
+    galleries["The worst misses"] = _cards(run, missed.sort_values(["best_iou", "score"], kind="stable"))
     charts = [_chart(run, scope, conf, rate) for rate in glossary.RATES]
     return page | {"galleries": galleries, "charts": charts, "estimate": reviewing.true_precision(run, scope, conf)}
 
@@ -117,7 +117,7 @@ def _cards(run: Run, rows: pd.DataFrame) -> list[dict[str, Any]]:
             "window": crop and crop[1],
             "box": [row[side] for side in XYWH],
             "outcome": row["outcome"],
-            "file": run.dataset.truth.images["file_name"].iat[row["image_id"]],
+            "file": PurePosixPath(run.dataset.truth.images["file_name"].iat[row["image_id"]]).name,
             "taxon": known.get("taxon"),
             "label": known.get("label") if names and row["outcome"] != cases.MISSED else None,
             "facts": [show(known[key]) for key, show in (("score", cell), ("cause", glossary.label)) if key in known],

@@ -65,7 +65,7 @@ def run_on_images(
     def save(results: Results) -> Run:
         images, failures = _image_rows(results, covered.index, is_classifier=job.detector is None)
         provenance = {key: value for key, value in results.description.items() if key not in ("names", "card", "notes")}
-        provenance |= {"model": label, "seconds": results.seconds, "cluster": bool(request.scheduler)}
+        provenance |= {"model": label, "seconds": round(results.seconds, 2), "cluster": bool(request.scheduler)}
         all_notes = [*results.notes, *notes, *failures]
         if job.detector is None:
             answers = _identifications(truth, results, job.label_map, images, all_notes)

@@ -144,8 +144,8 @@ class PrecisionEstimate:
     high: float
 
 
-def true_precision(found: int, false_alarms: int, sample: list[str]) -> PrecisionEstimate:
-    """From the verdicts on a random sample of the false alarms. Found boxes count as right.
+def true_precision(found: int, false_alarms: int, sample: list[str]) -> PrecisionEstimate | None:
+    """From the verdicts on a random sample of the false alarms. Found boxes count as right. None if all are unsure.
 
     The interval is Wilson's, with unsure verdicts counted against at its low end and in favour at its high end.
     """
@@ -153,8 +153,10 @@ def true_precision(found: int, false_alarms: int, sample: list[str]) -> Precisio
 
     size, real = len(sample), sum(verdict in (REAL, BAD_BOX) for verdict in sample)
     unsure = size - real - sample.count(FALSE_ALARM)
+    if unsure == size:
+        return None
     low, high = (binomtest(k, size).proportion_ci(method="wilson")[end] for end, k in enumerate((real, real + unsure)))
     # The reviewed boxes are known; only the others are estimated.
-    totals = (real + unsure / 2 + (false_alarms - size) * (real + unsure / 2) / size,
-              real + (false_alarms - size) * low, real + unsure + (false_alarms - size) * high)  # fmt: skip
+    rest = false_alarms - size
+    totals = (false_alarms * real / (size - unsure), real + rest * low, real + unsure + rest * high)
     return PrecisionEstimate(size, real, unsure, *((found + total) / (found + false_alarms) for total in totals))

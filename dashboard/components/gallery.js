@@ -36,8 +36,8 @@ class Gallery {
     return node;
   }
 
-  picture({ url, window, xywh }, style) {
-    if (!url) return [make("span", { class: "muted" }, "No photo")];
+  picture({ url, window, xywh, absent }, style) {
+    if (!url) return [make("span", { class: "muted" }, absent ?? "No photo")];
     const overlay = style && make("svg", { viewBox: window.join(" ") }, outline(xywh, style));
     return [make("img", { src: url, alt: "" }), overlay];
   }

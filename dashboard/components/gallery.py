@@ -85,5 +85,8 @@ def _examples(run: Run, row: captions.Row, slot: str) -> list[dict[str, Any]]:
     found = []
     for title, taxon in (("true", row["taxon"]), ("predicted", named)):
         example = cases.examples(run.dataset, taxon, avoid=row["specimen_id"])
-        found.append({"title": title} | (_pictures(run, example, f"{slot}-{title}", 1.15)[0] if len(example) else {}))
+        found.append(
+            {"title": title}
+            | (_pictures(run, example, f"{slot}-{title}", 1.15)[0] if len(example) else {"absent": "No example"})
+        )
     return found

@@ -5,8 +5,14 @@ class Photo {
     this.svg = make("svg", { preserveAspectRatio: "none" });
     this.tip = make("div", { class: "tip", hidden: "" });
     this.legend = make("div", { class: "legend" });
-    const tools = [["+", "Zoom in", () => this.zoom(1.6)], ["−", "Zoom out", () => this.zoom(1 / 1.6)], ["⤢", "Whole photo", () => this.fit()]];
+    const tools = [
+      ["+", "Zoom in", () => this.zoom(1.6)],
+      ["−", "Zoom out", () => this.zoom(1 / 1.6)],
+      ["⤢", "Whole photo", () => this.fit()],
+      ["◎", "Zoom to the ringed box", () => this.closeIn()],
+    ];
     const buttons = tools.map(([sign, title, onclick]) => Object.assign(make("button", { title, "aria-label": title }, sign), { onclick }));
+    this.closer = buttons.at(-1);
     this.stage = make("div", { class: "stage" }, this.canvas, this.svg, this.tip, make("div", { class: "tools" }, ...buttons));
     this.root = make("div", { class: "photo" }, this.stage, this.legend);
     this.hiddenKinds = new Set();
@@ -50,13 +56,16 @@ class Photo {
     this.stage.style.height = `${data.height}px`;
     this.shapes = data.boxes.map((box) => ({ box, node: outline(box.xywh, data.styles[box.kind]) }));
     this.svg.replaceChildren(...this.shapes.map((shape) => shape.node));
-    if (data.focus) {
-      const [x, y, w, h] = data.focus, gap = 0.12 * Math.max(w, h);
-      this.svg.append(make("rect", { class: "focus", x: x - gap, y: y - gap, width: w + 2 * gap, height: h + 2 * gap, rx: gap }));
-    }
+    this.ring = data.focus && make("rect", { class: "focus" });
+    this.guides = data.focus && make("path", { class: "guides" });
+    if (data.focus) this.svg.append(this.guides, this.ring);
+    this.closer.hidden = !data.focus;
+    const sides = data.boxes.map(({ xywh }) => Math.min(xywh[2], xywh[3])).sort((a, b) => a - b);
+    this.typicalSide = sides[sides.length >> 1] ?? Infinity;
     for (const name of ["overview", "detail"]) this.load(name, data[name]);
     this.setConf(data.conf);
-    if (!samePlace) this.reset();
+    if (samePlace) this.draw();
+    else this.reset();
   }
 
   load(name, layer) {
@@ -106,7 +115,11 @@ class Photo {
   }
 
   reset() {
-    if (!this.data.focus || !this.data.close) return this.fit();
+    if (this.data.focus && this.data.close) this.closeIn();
+    else this.fit();
+  }
+
+  closeIn() {
     const [x, y, w, h] = this.data.focus, [width, height] = this.frame;
     const scale = Math.max(Math.min(width / (4 * w), height / (4 * h), 6), this.leastScale);
     this.show(x + w / 2 - width / scale / 2, y + h / 2 - height / scale / 2, scale);
@@ -153,6 +166,8 @@ class Photo {
       if (!this.view) return;
       const { x, y, scale } = this.view, [width, height] = this.frame, k = scale * devicePixelRatio;
       set(this.svg, { viewBox: `${x} ${y} ${width / scale} ${height / scale}` });
+      this.svg.style.setProperty("--weight", Math.min(Math.max((this.typicalSide * scale) / 24, 0.5), 1));
+      if (this.ring) this.drawRing(scale);
       Object.assign(this.canvas, { width: width * devicePixelRatio, height: height * devicePixelRatio });
       const pen = this.canvas.getContext("2d");
       pen.setTransform(k, 0, 0, k, -x * k, -y * k);
@@ -161,6 +176,16 @@ class Photo {
       pen.fillRect(0, 0, ...this.data.size);
       for (const layer of [this.layers.overview, this.layers.detail]) if (layer) pen.drawImage(layer.image, ...layer.window);
     });
+  }
+
+  // While the chosen box is small on screen, lines from the photo's edges lead to it.
+  drawRing(scale) {
+    const [left, top, w, h] = this.data.focus, gap = Math.max(0.12 * Math.max(w, h), 7 / scale);
+    const [x, y, width, height] = [left - gap, top - gap, w + 2 * gap, h + 2 * gap];
+    const [cx, cy, right, bottom] = [x + width / 2, y + height / 2, ...this.data.size];
+    set(this.ring, { x, y, width, height, rx: gap });
+    const lines = `M0 ${cy}H${x}M${x + width} ${cy}H${right}M${cx} 0V${y}M${cx} ${y + height}V${bottom}`;
+    set(this.guides, { d: Math.max(w, h) * scale < 40 ? lines : "" });
   }
 
   hover([px, py]) {

@@ -28,8 +28,12 @@ class Curve:
 
 def alarm_range(sweeps: Sequence[pd.DataFrame], now: float = 0.0) -> float:
     """Where to cut the false-alarm axis: the flood of boxes at the lowest confidences would flatten the rest."""
-    useful = [sweep.loc[sweep["conf"] >= 0.05, "false_alarms_per_image"].max() for sweep in sweeps]
-    return float(np.nanmax([*useful, min(now, 4 * np.nanmax([*useful, 0])), 0.1])) * 1.05
+    # Far enough for nine tenths of all that the run can find, and for the present confidence unless that is a flood.
+    useful = [
+        sweep.loc[sweep["found"] >= 0.9 * sweep["found"].max(), "false_alarms_per_image"].min() for sweep in sweeps
+    ]
+    top = np.nanmax([*useful, 0.1])
+    return float(np.nanmax([1.5 * top, min(1.1 * now, 5 * top)]))
 
 
 def _traces(curve: Curve, x: str, y: str, **axes: str) -> list[dict[str, Any]]:
@@ -69,10 +73,10 @@ def _traces(curve: Curve, x: str, y: str, **axes: str) -> list[dict[str, Any]]:
     return traces
 
 
-def _axis(key: str, curves: Sequence[Curve]) -> dict[str, Any]:
+def _axis(key: str, curves: Sequence[Curve], room: float = 1) -> dict[str, Any]:
     if key != "false_alarms_per_image":
         return SHARE
-    top = alarm_range([curve.sweep for curve in curves], max((curve.now[key] for curve in curves), default=0))
+    top = room * alarm_range([curve.sweep for curve in curves], max((curve.now[key] for curve in curves), default=0))
     return {"range": [-0.02 * top, top]}
 
 
@@ -92,7 +96,7 @@ def against_confidence(curves: Sequence[Curve]) -> go.Figure:
             "title": {"text": "Confidence"},
         }
         title = {"text": glossary.label(rate), "standoff": 4}
-        layout[f"yaxis{axis}"] = {"anchor": f"x{axis}", "title": title} | _axis(rate, curves)
+        layout[f"yaxis{axis}"] = {"anchor": f"x{axis}", "title": title} | _axis(rate, curves, room=2)
     return figure(traces, height=380, showlegend=True, **layout)
 
 

@@ -102,7 +102,12 @@ def confusion(table: pd.DataFrame, ranks: Sequence[str]) -> go.Figure:
         ticks = {"tickvals": list(range(len(paths))), "ticktext": [_label(path, ranks) for path in paths]}
         return ticks | {"showgrid": False, "zeroline": False, "tickfont": {"size": min(12, side - 1)}}
 
-    xaxis = axis(columns) | {"side": "top", "tickangle": -50, "range": [-0.5, len(columns) - 0.5]}
+    xaxis = axis(columns) | {
+        "side": "top",
+        "tickangle": -50,
+        "ticklabeloverflow": "allow",
+        "range": [-0.5, len(columns) - 0.5],
+    }
     yaxis = axis(rows) | {"range": [len(rows) - 0.5, -0.5]}
     return figure(
         traces,
@@ -112,6 +117,7 @@ def confusion(table: pd.DataFrame, ranks: Sequence[str]) -> go.Figure:
         xaxis=xaxis,
         yaxis=yaxis,
         showlegend=False,
+        margin={"l": 10, "r": 50, "t": 30, "b": 10},
     )
 
 

@@ -34,7 +34,7 @@ if outcome in ("false_alarm", "missed"):
 elif outcome == "misnamed" and run.kind == "detector":
     ranks = view.dataset.truth.tree.ranks
     causes, names = rows["distance"].astype(str), {str(n): kinship(ranks, n) for n in range(1, len(ranks) + 1)}
-if len(causes):
+if len(causes) and len(names) > 1:
     counts = causes.value_counts()
     options = {"all": ("Any cause", len(rows))} | {
         key: (name, counts[key]) for key, name in names.items() if counts.get(key)

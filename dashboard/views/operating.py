@@ -64,12 +64,13 @@ def show_live() -> None:
         on_release=session.set_conf,
         key="sweep",
     )
+    name = view.dataset.truth.images["file_name"].iat[image].rpartition("/")[2]
     units, unit = resampling.units(run, scope)
     small = " :orange-badge[small sample]" if uncertainty.is_small(units, int(now["specimens"])) else ""
     with st.container(horizontal=True, vertical_alignment="center"):
         st.pagination(len(photos), key="example", bind="query-params", max_visible_pages=1)
         st.caption(
-            f"{md(view.dataset.truth.images['file_name'].iat[image])}, one of {now['images']:,} photos. Counts are at "
+            f"{md(name if len(name) <= 24 else f'{name[:23]}…')}, one of {now['images']:,} photos. Counts are at "
             f"IoU 0.5 with a cap of {view.dataset.cap} an image; 95% intervals resample {units:,} {unit}s.{small}",
             width="stretch",
         )
