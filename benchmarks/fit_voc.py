@@ -1,6 +1,6 @@
 """Fit a classifier on real crops, and measure its accuracy and its sense of the unknown.
 
-    python benchmarks/fit_voc.py VOC_100_FOLDER
+    python -m benchmarks.fit_voc VOC_100_FOLDER
 
 The folder holds 100 PASCAL VOC photos in `images`, with their boxes in `gts/coco_format_v1/instances_default.json`.
 The photos are dealt into three folds. Each fold in turn is the test split, the other two are the training split, and
