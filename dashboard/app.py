@@ -4,7 +4,7 @@ from pathlib import Path
 
 import streamlit as st
 
-from dashboard import filters, forms, later, session, start
+from dashboard import filters, later, parts, session, start
 from dashboard.navigation import GROUPS
 
 # The icon is our own file: a Material one would be fetched from an outside host.
@@ -22,7 +22,7 @@ with session.shown_errors():
     later.begin()
     st.session_state["_tables"] = 0
     start.sample_progress()
-    forms.account()
+    parts.notice()
     if page.takes is None or filters.apply(page):
         chosen.run()
     else:

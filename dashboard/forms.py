@@ -12,7 +12,7 @@ from core.api import managing
 from core.errors import InputError
 from core.formats import BOX_FORMATS, names_other_files
 from core.store.entries import Dataset
-from dashboard import session
+from dashboard import parts, session
 from dashboard.text import md, message
 
 # Formats that are whole in one file. The others name further files, so they are added by path.
@@ -58,14 +58,8 @@ def _reading_options(key: str) -> dict[str, Any]:
 
 
 def _done(what: str, notes: list[str]) -> None:
-    st.session_state["_added"] = (what, notes)
+    parts.tell(what + "".join(f"\n- {message(note)}" for note in notes))
     st.rerun()
-
-
-def account() -> None:
-    """What the last form read and left out, shown once."""
-    if added := st.session_state.pop("_added", None):
-        st.success(added[0] + "".join(f"\n- {message(note)}" for note in added[1]))
 
 
 def add_dataset() -> None:

@@ -28,6 +28,18 @@ def heading(title: str, purpose: str, *runs: Run) -> None:
             st.warning(message(caution), icon=":material/warning:")
 
 
+def tell(markdown: str) -> None:
+    """Put a notice above every page. It stays until it is dismissed, since pages also rerun by themselves."""
+    st.session_state["_notice"] = markdown
+
+
+def notice() -> None:
+    if markdown := st.session_state.get("_notice"):
+        with st.container(horizontal=True, wrap=False):
+            st.info(markdown)
+            st.button("Dismiss", type="tertiary", on_click=tell, args=[""])
+
+
 def section(title: str, help: str | None = None) -> None:
     st.subheader(title, anchor=False, help=help)
 
@@ -79,13 +91,16 @@ def figures(row: Mapping[str, Any], keys: Sequence[str]) -> None:
     """A row of large numbers, each with its meaning on hover and its interval below."""
     for column, key in zip(st.columns(len(keys)), keys, strict=True):
         bounds = interval(row.get(f"{key}_low"), row.get(f"{key}_high"))
+        below = "Below it: the 95% interval. " + (
+            glossary.AP_INTERVAL if "ap" in key.replace("50", "").split("_") else ""
+        )
         column.metric(
             md(glossary.label(key)),
             number(row[key], whole=key in COUNTS),
             bounds or None,
             delta_color="off",
             delta_arrow="off",
-            help=md(glossary.meaning(key)) + (" Below it: the 95% interval." if bounds else ""),
+            help=md(f"{glossary.meaning(key)} {below if bounds else ''}"),
         )
 
 

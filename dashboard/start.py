@@ -7,7 +7,7 @@ from pathlib import Path
 
 import streamlit as st
 
-from dashboard import forms, session
+from dashboard import forms, parts, session
 from dashboard.navigation import Page
 from dashboard.text import message
 
@@ -64,16 +64,15 @@ def offer_sample() -> None:
 
 
 def sample_progress() -> None:
-    """While the sample is being made, its progress; afterwards, once, anything that it skipped."""
+    """While the sample is being made, its progress; afterwards, anything that it skipped."""
     if demo := _demos().get(session.store().folder):
         process, log = demo
         if process.poll() is None:
             _follow(process, log)
             return
         del _demos()[session.store().folder]
-        for line in log.read_text(encoding="utf-8", errors="replace").splitlines():
-            if line.startswith(("Skipped", "Error")):
-                st.warning(message(line))
+        lines = log.read_text(encoding="utf-8", errors="replace").splitlines()
+        parts.tell(" ".join(message(line) for line in lines if line.startswith(("Skipped", "Error"))))
         log.unlink(missing_ok=True)
 
 

@@ -72,6 +72,9 @@ CAUSES = {
     "loose": ("Loose boxes", "Found, but with a box that fails the stricter overlaps."),
     "misnamed": ("Misnamed", "Found, but given the wrong name."),
 }
+AP_INTERVAL = (
+    "AP runs high on few specimens, so its interval, which is for a very large test set, can lie mostly below it."
+)
 RATES = ("recall", "precision", "false_alarms_per_image")
 _LOWER_IS_BETTER = ("false_alarms_per_image", "over_commit", "fpr_at_95tpr", "_ece")
 _NEITHER_GOOD_NOR_BAD = ("conf", "mean_depth", "ideal_depth", "mantel_p")

@@ -75,6 +75,8 @@ def _print_readable(run: "Run", frame: "pd.DataFrame", style: str, crowd: bool) 
         print_frame(novelty.rename(columns=glossary.label), style, "Known against unknown taxa, all splits")
     if "recall_low" in frame or "mean_depth_low" in frame:
         note(f"In brackets: 95% intervals, from resampling by {' and '.join(frame['resampled_by'].unique())}.")
+    if "ap_low" in frame:
+        note(glossary.AP_INTERVAL)
     if small := list(frame.index[frame["small_sample"]]):
         note(f"Small sample, so treat with care: {', '.join(small)}.")
 
