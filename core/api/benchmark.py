@@ -202,13 +202,13 @@ def published_table(name: str) -> pd.DataFrame:
 
 @lru_cache(16)
 def is_the_benchmark(dataset: Dataset) -> bool:
-    """Whether its test splits hold the published numbers of specimens, which a look-alike's do not."""
+    """Whether its test splits hold the published numbers of specimens, within 1% for boxes left out as unusable."""
     if dataset.meta["benchmark"] != "beetles" or dataset.meta["drawn"]:
         return False
     counts = cases.annotations(dataset).query("not crowd")["split"].value_counts()
     published = published_results()["specimens"]
     present = [split for split in published if split in dataset.meta["roles"]]
-    return bool(present) and all(counts.get(split) == published[split] for split in present)
+    return bool(present) and all(abs(counts.get(split, 0) / published[split] - 1) <= 0.01 for split in present)
 
 
 def seed_groups(table: pd.DataFrame, groups: dict[str, str]) -> pd.DataFrame:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from decimal import ROUND_FLOOR, Decimal
 from typing import Literal
 
 import numpy as np
@@ -80,12 +81,19 @@ def choose(outcomes: Outcomes, goal: Goal, *, on_grid: bool = False) -> Choice:
         scores = CONFIDENCE_GRID[np.unique(np.searchsorted(CONFIDENCE_GRID, scores, side="right") - 1)]
     values = operating.sweep(outcomes, scores)[goal.aim.replace("alarms", "alarms_per_image")].to_numpy()
     if goal.aim == "f1":
-        return Choice(float(scores[values == values.max()][-1]))
+        return Choice(_short(scores[values == values.max()][-1], scores))
     qualifying = scores[values <= goal.value if goal.aim == "false_alarms" else values >= goal.value]
     if len(qualifying):
-        return Choice(float(qualifying[-1 if goal.aim == "recall" else 0]))
+        return Choice(_short(qualifying[-1 if goal.aim == "recall" else 0], scores))
     best = values.min() if goal.aim == "false_alarms" else values.max()
     return Choice(None, f"No confidence that keeps a box gives {goal}: the nearest is {best:.3g}. Ask for less.")
+
+
+def _short(score: float, scores: Array) -> float:
+    """`score` rounded down to as few decimals, from three up, as keep the same boxes."""
+    score, below = float(score), scores[scores < score].max(initial=-1.0)
+    floors = (float(Decimal(repr(score)).quantize(Decimal(10) ** -digits, ROUND_FLOOR)) for digits in range(3, 17))
+    return next((floor for floor in floors if floor > below), score)
 
 
 def mean_loss(outcomes: Outcomes, goal: Goal, grid: Array) -> tuple[Array, int]:

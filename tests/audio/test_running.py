@@ -76,7 +76,7 @@ def test_the_command_takes_a_file_a_component_and_a_limit(shards, tmp_path):
     options = ["--name", "r", "--component", "esc50", "--limit", "2", "--format", "json"]
     done = CliRunner().invoke(app, ["run", str(shards), f"{tmp_path}/mine.py:answer", *options])
     assert {name: (row["clips"], row["score"]) for name, row in json.loads(done.stdout).items()} == {"esc50": (2, 0.5)}
-    assert "Only 2 of 6 clips" in done.stderr
+    assert "Only the first 2 of 6 clips" in done.stderr
 
 
 def test_a_stopped_run_resumes_without_asking_again(store, shards, by_pitch):
