@@ -28,7 +28,9 @@ def commands(group, prefix=""):
 
 @pytest.mark.parametrize(("name", "command"), list(commands(typer.main.get_command(app))))
 def test_every_command_and_option_is_in_the_manual(name, command):
-    (row,) = [line for line in doc("commands.md").splitlines() if re.match(rf"\| `{name}[ `]", line)]
+    (row,) = [
+        line for line in doc("commands.md").partition("## Output")[0].splitlines() if re.match(rf"\| `{name}[ `]", line)
+    ]
     flags = [[*option.opts, *option.secondary_opts] for option in command.params if option.opts[0].startswith("--")]
     assert [
         own for own in flags if "--workspace" not in own and not any(re.search(rf"{flag}\b", row) for flag in own)
