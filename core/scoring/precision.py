@@ -11,8 +11,10 @@ from core.scoring.terms import AREA_RANGES, IOU_THRESHOLDS
 
 _STEPS = len(IOU_THRESHOLDS)
 _PARTINGS = 50
-# AP's excess falls as specimens to the minus this power: 1/2 on a flat curve and 2/3 on a sloping one.
-_EXCESS_POWER = 0.55
+# AP's excess falls as a category's specimens to the minus some power. That is 2/3 for many specimens on a sloping
+# curve. For fewer, the powers at these sizes come from simulations.
+_SIZES, _STRICT_POWERS = (3, 12, 40, 300), (0.4, 0.48, 0.55, 2 / 3)
+_POWERS = {"ap": _STRICT_POWERS, "ap75": _STRICT_POWERS, "ap50": (0.35, 0.43, 0.52, 2 / 3)}
 # The measured excess has an error of its own. In simulations, this much more spread makes up for it.
 _WIDENING = 1.1
 
@@ -108,10 +110,12 @@ def resampled(ranking: Ranking, weights: Array) -> dict[str, Array]:
     figures = headline(*precision_and_recall(ranking, weights=weights))
     on_parts = headline(*precision_and_recall(ranking, weights=parts))
     shares = np.array([1 - 1 / np.e, 1 / np.e])  # of the images that a resample draws, and leaves out
-    for name in ("ap", "ap50", "ap75"):
+    each = max(len(ranking.truth_group), 1) / max(len(np.unique(ranking.truth_group)), 1)
+    for name, powers in _POWERS.items():
+        power = np.interp(np.log(each), np.log(_SIZES), powers)
         value, draws = figures[name][0], figures[name][1:]
         extra = shares @ mean_of_defined(on_parts[name].reshape(2, -1), axis=1) - value
-        excess = np.nan_to_num(extra / (shares @ (shares**-_EXCESS_POWER - 1))).clip(min=0)
+        excess = np.nan_to_num(extra / (shares @ (shares**-power - 1))).clip(min=0)
         draws[:] = (value - excess + _WIDENING * (draws - mean_of_defined(draws))).clip(0, 1)
     return figures
 

@@ -28,7 +28,7 @@ def coverage(matches, draw, trials):
     return pd.DataFrame(held).mean()
 
 
-@pytest.mark.parametrize("categories", [3, 20])
+@pytest.mark.parametrize("categories", [3, 20, 65])
 def test_intervals_cover_the_truth_at_200_images(categories):
     def draw(rng):
         return np.sort(rng.choice(IMAGES, 200, replace=False)), np.arange(200)
