@@ -119,3 +119,9 @@ def bands_in(run: Run, scope: Scope) -> list[Scope]:
     """The scope cut into the bands that it holds."""
     parts = [replace(scope, band=band) for band in run.dataset.truth.tree.bands if scope.band in (None, band)]
     return [part for part in parts if len(results.selection(run, part).images)]
+
+
+def by_band(run: Run, scope: Scope, conf: float) -> pd.DataFrame:
+    """A row of figures for each band of each split."""
+    pieces = [piece for part in each_split(run, scope) for piece in bands_in(run, part)]
+    return pd.DataFrame([{"split": own.split, "band": own.band} | split_row(run, own, conf) for own in pieces])

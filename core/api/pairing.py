@@ -57,7 +57,7 @@ class Pairing:
                 metrics[:3] = [f"agnostic_{name}" for name in metrics[:3]]
             elif cases.tells_taxa_apart(a):
                 metrics += ["agnostic_ap", *(name for name in first if name.endswith("_accuracy"))]
-        units = resampling.count_units(a, self.scope.split, results.selection(a, self.scope).on(self.images).images, b)
+        units = resampling.count_units(a.dataset, self.images, results.selection(a, self.scope).images)
         defined = [name for name in metrics if not (np.isnan(first[name][0]) and np.isnan(second[name][0]))]
         return [self._row(None, name, first[name], second[name], self._events[0], units) for name in defined]
 
@@ -76,7 +76,7 @@ class Pairing:
         drawn = resampling.weights(self.a.dataset, self.images)
         for code, own in first.groupby(codes[first["category_id"].to_numpy()]):
             images, local = np.unique(own["image_id"].to_numpy(), return_inverse=True)
-            units = resampling.count_units(self.a, self.scope.split, images, self.b)
+            units = resampling.count_units(self.a.dataset, self.images, images)
             for metric in first.columns[2:].intersection(second.columns):
                 columns = np.column_stack([np.ones(len(own)), own[metric], second.loc[own.index, metric]])
                 total, in_a, in_b = weighted_sums(columns, local, drawn[images])

@@ -52,15 +52,11 @@ def _audio(run: Run) -> dict[str, Any]:
 def _images(run: Run, scope: Scope, conf: float) -> dict[str, Any]:
     frame, keys = metrics.metrics(run, scope, conf, intervals=True), glossary.shown_metrics(run)
     tables = {"Figures, with 95% intervals": glossary.readable(frame, keys).reset_index()}
-    rows = [
-        {"split": piece.split, "band": piece.band} | metrics.split_row(run, piece, conf)
-        for part in each_split(run, scope)
-        for piece in metrics.bands_in(run, part)
-    ]
-    if len(rows) > len(frame):
+    bands = metrics.by_band(run, scope, conf)
+    if len(bands) > len(frame):
         wanted = ["split", "band", "specimens", "agnostic_ap", "recall", "precision", "false_alarms_per_image"]
         wanted = wanted if run.kind == "detector" else [*wanted[:3], *keys[:-1]]
-        tables["By band"] = pd.DataFrame(rows)[wanted].rename(columns=glossary.label)
+        tables["By band"] = bands[wanted].rename(columns=glossary.label)
     page: dict[str, Any] = {
         "tables": tables,
         "filters": [

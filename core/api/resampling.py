@@ -27,10 +27,9 @@ def unit_ids(dataset: Dataset, images: Array) -> Array:
     return ids if ids.any() else np.arange(len(images))
 
 
-def count_units(run: Run, split: str | None, images: Array, other: Run | None = None) -> int:
-    """How many of the units that are resampled on a split hold any of `images`. One alone gives no interval."""
-    whole = population(run, split, other)
-    return len(np.unique(unit_ids(run.dataset, whole)[member(whole, images)]))
+def count_units(dataset: Dataset, resampled: Array, images: Array) -> int:
+    """How many of the units of the `resampled` images hold any of `images`. One alone gives no interval."""
+    return len(np.unique(unit_ids(dataset, resampled)[member(resampled, images)]))
 
 
 @lru_cache(4096)
@@ -38,7 +37,7 @@ def units(run: Run, scope: Scope) -> tuple[int, str]:
     """How many independent units stand behind a figure, and whether they are groups or images."""
     whole = population(run, scope.split)
     grouped = unit_ids(run.dataset, whole).max(initial=-1) + 1 < len(whole)
-    return count_units(run, scope.split, results.selection(run, scope).images), "group" if grouped else "image"
+    return count_units(run.dataset, whole, results.selection(run, scope).images), "group" if grouped else "image"
 
 
 def weights(dataset: Dataset, images: Array) -> Array:

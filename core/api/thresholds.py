@@ -13,7 +13,6 @@ from core.api.scopes import expect, scope_of
 from core.boxes import Array
 from core.errors import InputError
 from core.scoring import operating, uncertainty
-from core.scoring.matching import member
 from core.scoring.operating import Outcomes
 from core.scoring.scope import Scope, Selection
 from core.scoring.thresholds import Aim, Choice, Goal, choose, mean_loss
@@ -141,7 +140,7 @@ def parts(run: Run, scope: Scope, holdout: float | None) -> tuple[Array, Array]:
 
 def _row(run: Run, outcomes: Outcomes, goal: Goal, conf: float, population: Array) -> dict[str, Any]:
     rates = operating.resampled_rates(outcomes, np.array([conf]), resampling.weights(run.dataset, population))
-    units = len(np.unique(resampling.unit_ids(run.dataset, population)[member(population, outcomes.images)]))
+    units = resampling.count_units(run.dataset, population, outcomes.images)
     row = uncertainty.with_bounds({name: each[0] for name, each in rates.items()}, units) | operating.at(outcomes, conf)
     if goal.guarantee:
         loss = float(mean_loss(outcomes, goal, np.array([conf]))[0][0])

@@ -12,7 +12,8 @@ from core.errors import InputError
 from core.images import Size
 from core.models.callables import import_path
 
-FAST, REFERENCE = PATHS = ("fast", "reference")
+FAST = "fast"
+PATHS = (FAST, "reference")
 SMALLEST_INPUT = 32
 # JPEGs are decoded at this multiple of a network's input or more. At 1, the smoothing moved AP by 0.008.
 DETAIL_MARGIN = 2

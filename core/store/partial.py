@@ -4,7 +4,6 @@ import contextlib
 import json
 import os
 import socket
-import time
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -217,7 +216,7 @@ class PartialRun:
             self._connection = None
 
     def _report(self, **changes: Any) -> None:
-        self._status = replace(self._status, updated=time.time(), **changes)
+        self._status = replace(self._status, **changes)
         draft = self._files.progress.with_suffix(".draft")
         with self._files.explained():
             try:

@@ -41,7 +41,6 @@ class Unfinished:
     done: int = 0
     rate: float | None = None
     error: str | None = None
-    updated: float = 0.0
     running: bool = False
 
     @property

@@ -1,10 +1,8 @@
 """On which taxa a run fails."""
 
-import pandas as pd
 import streamlit as st
 
 from core.api import cases, glossary, metrics, taxa
-from core.api.scopes import each_split
 from dashboard import parts, photo_dialog, session
 from dashboard.components.gallery import gallery
 from dashboard.figures import taxonomy as figures
@@ -78,12 +76,7 @@ def show_species() -> None:
 
 
 def show_bands() -> None:
-    rows = [
-        {"split": piece.split, "band": piece.band} | metrics.split_row(run, piece, conf)
-        for part in each_split(run, scope)
-        for piece in metrics.bands_in(run, part)
-    ]
-    table = pd.DataFrame(rows)
+    table = metrics.by_band(run, scope, conf)
     accuracies = [f"{rank}_accuracy" for rank in named.ranks if names_taxa]
     keys = (
         ["agnostic_ap", "recall", *accuracies]
