@@ -12,6 +12,7 @@ from core.audio.quirks import QUIRKS
 from core.audio.scoring import Scored
 from core.errors import InputError, NotFoundError
 from core.store.catalogue import Store
+from core.store.datasets import portable
 from core.store.entries import Run
 
 _CELLS = {
@@ -32,13 +33,9 @@ ORDERS = {
 def save_audio_run(store: Store, name: str, scored: Scored, meta: Mapping[str, Any], notes: Sequence[str]) -> Run:
     """Publish a run. Files inside the workspace are recorded relative to it, so that the workspace can be moved."""
     clips = scored.tables["clips"]
-    inside = {
-        file: Path(file).relative_to(store.folder).as_posix()
-        for file in clips["file"].dropna().unique()
-        if Path(file).is_relative_to(store.folder)
-    }
-    if inside:
-        clips = clips.assign(file=clips["file"].map(inside).fillna(clips["file"]))
+    paths = {file: Path(file) for file in clips["file"].dropna().unique()}
+    if local := {file: portable(store, path) for file, path in paths.items() if path.is_absolute()}:
+        clips = clips.assign(file=clips["file"].map(local).fillna(clips["file"]))
     meta = {**meta, "kind": "audio", "clips": len(clips), "notes": [*notes, *scored.notes]}
     tables = {**scored.tables, "clips": clips}
     return store.publish("run", name, meta, {key: pa.table(table) for key, table in tables.items()})

@@ -16,7 +16,7 @@ from filelock import FileLock
 
 from core.errors import InputError, WorkspaceError
 from core.store.catalogue import Store
-from core.store.files import first_line
+from core.store.files import FORMAT_VERSION, connect, first_line, literal, move_into_place, writable, writing
 from core.store.unfinished import (
     SAVING,
     WORKING,
@@ -26,9 +26,6 @@ from core.store.unfinished import (
     read_progress,
     was_published,
 )
-
-FORMAT_VERSION = 1
-_CONFIG: dict[str, Any] = {"autoinstall_known_extensions": False, "autoload_known_extensions": False, "threads": 1}
 
 
 @dataclass(frozen=True)
@@ -123,17 +120,21 @@ class PartialRun:
             elif error:
                 self._report(stage=WORKING, error=None if isinstance(error, KeyboardInterrupt) else str(error))
 
+    def _connect(self) -> duckdb.DuckDBPyConnection:
+        self._connection = connect()
+        return self._connection.execute(f"ATTACH {literal(self._files.database)} AS run (TYPE duckdb); USE run")
+
     def _reopen(self) -> None:
         try:
-            self._connection = duckdb.connect(self._files.database, config=_CONFIG)
-            ((text,),) = self._connection.execute("SELECT json FROM meta").fetchall()
+            connection = self._connect()
+            ((text,),) = connection.execute("SELECT json FROM meta").fetchall()
             meta = json.loads(text)
             if meta["format_version"] != FORMAT_VERSION:
                 raise WorkspaceError(
                     f"The unfinished run {self.plan.name!r} was begun by another version of Taxonlens. "
                     f"Finish it with that version, or start afresh after `taxonlens remove {self.plan.name}`."
                 )
-            batches = self._connection.execute("SELECT ids, seconds FROM batches").fetchall()
+            batches = connection.execute("SELECT ids, seconds FROM batches").fetchall()
         except (duckdb.Error, ValueError) as error:
             raise WorkspaceError(
                 f"{self._files.database} cannot be opened ({first_line(error)}). Close whatever has it open and check "
@@ -165,15 +166,14 @@ class PartialRun:
             meta = json.dumps(
                 {"format_version": FORMAT_VERSION, "plan": self.plan.identity, "model": model, "machine": machine}
             )
-            with files.explained():
+            with writing(files.folder):
                 for path in (log_of(files.fresh), files.fresh, log_of(files.database)):
                     path.unlink(missing_ok=True)
-                with duckdb.connect(files.fresh, config=_CONFIG) as connection:
+                with writable(files.fresh) as connection:
                     connection.execute("CREATE TABLE meta AS SELECT ?::VARCHAR AS json", [meta])
                     connection.execute("CREATE TABLE batches (ids BIGINT[], seconds DOUBLE, names TEXT[], rows BLOB[])")
-                    connection.execute("CHECKPOINT")
-                files.fresh.replace(files.database)
-                self._connection = duckdb.connect(files.database, config=_CONFIG)
+                move_into_place(files.fresh, files.database)
+                self._connect()
         self.begun = True
         self._report(stage=WORKING)
         return notes
@@ -183,7 +183,7 @@ class PartialRun:
         assert self._connection is not None
         ids = [int(id_) for id_ in ids]
         values = [ids, seconds, list(rows), [_to_bytes(table) for table in rows.values()]]
-        with self._files.explained():
+        with writing(self._files.folder):
             self._connection.execute("INSERT INTO batches VALUES (?, ?, ?, ?)", values)
         self.done.update(ids)
         self.seconds += seconds
@@ -194,7 +194,7 @@ class PartialRun:
         assert self._connection is not None
         self._report(stage=SAVING)
         parts: dict[str, list[pa.Table]] = {}
-        with self._files.explained():
+        with writing(self._files.folder):
             batches = self._connection.execute("SELECT ids[1], names, rows FROM batches").fetchall()
         for _, names, streams in sorted(batches, key=lambda batch: batch[0]):
             for name, stream in zip(names, streams, strict=True):
@@ -218,7 +218,7 @@ class PartialRun:
     def _report(self, **changes: Any) -> None:
         self._status = replace(self._status, **changes)
         draft = self._files.progress.with_suffix(".draft")
-        with self._files.explained():
+        with writing(self._files.folder):
             try:
                 draft.write_text(json.dumps(asdict(self._status)), encoding="utf-8")
                 with contextlib.suppress(PermissionError):  # Windows, while a reader has the file open

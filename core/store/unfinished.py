@@ -15,12 +15,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-import duckdb
 from filelock import FileLock, Timeout
 
 from core.errors import NotFoundError, WorkspaceError
 from core.store.catalogue import Store
-from core.store.files import first_line
+from core.store.files import writing
 
 LOADING, WORKING, SAVING = "loading", "working", "saving"
 
@@ -54,8 +53,8 @@ class Unfinished:
 
 class RunFiles:
     def __init__(self, store: Store, name: str) -> None:
-        self.name = name
-        stem = store.folder / "runs" / hashlib.sha256(name.encode(errors="surrogatepass")).hexdigest()[:20]
+        self.name, self.folder = name, store.folder / "runs"
+        stem = self.folder / hashlib.sha256(name.encode(errors="surrogatepass")).hexdigest()[:20]
         self.database, self.progress, self.lock, self.live = (
             stem.with_suffix(suffix) for suffix in (".partial", ".progress", ".lock", ".live")
         )
@@ -64,16 +63,16 @@ class RunFiles:
     @contextlib.contextmanager
     def owned(self) -> Iterator[None]:
         lock = FileLock(self.lock)
-        try:
-            with self.explained():
-                self.lock.parent.mkdir(parents=True, exist_ok=True)
+        with writing(self.folder):
+            self.folder.mkdir(parents=True, exist_ok=True)
+            try:
                 lock.acquire(timeout=0)
-        except Timeout:
-            status = read_progress(self.progress)
-            by = f"process {status.pid} on {status.host}" if status else "another process"
-            raise WorkspaceError(
-                f"The run {self.name!r} is being made by {by}. Wait for it, stop it, or choose another name."
-            ) from None
+            except Timeout:
+                status = read_progress(self.progress)
+                by = f"process {status.pid} on {status.host}" if status else "another process"
+                raise WorkspaceError(
+                    f"The run {self.name!r} is being made by {by}. Wait for it, stop it, or choose another name."
+                ) from None
         try:
             yield
         finally:
@@ -93,18 +92,6 @@ class RunFiles:
         # The log goes before its database and the progress last, so that a kill midway leaves a listed, valid run.
         for path in (log_of(self.fresh), self.fresh, log_of(self.database), self.database, self.progress):
             path.unlink(missing_ok=True)
-
-    @contextlib.contextmanager
-    def explained(self) -> Iterator[None]:
-        try:
-            yield
-        except Timeout:
-            raise
-        except (OSError, duckdb.Error) as error:
-            raise WorkspaceError(
-                f"The run {self.name!r} cannot be written to {self.database.parent} ({first_line(error)}). "
-                "If the disk is full, free some space; otherwise check the folder's permissions."
-            ) from error
 
 
 def log_of(database: Path) -> Path:
@@ -141,5 +128,5 @@ def discard_unfinished(store: Store, name: str) -> None:
     files = RunFiles(store, name)
     if not (files.progress.exists() or files.database.exists()):
         raise NotFoundError(f"No unfinished run is named {name!r}. `taxonlens list` shows the runs.")
-    with files.owned(), files.explained():
+    with files.owned(), writing(files.folder):
         files.remove()

@@ -170,7 +170,7 @@ def test_a_second_command_is_refused_until_the_first_is_killed(store):
 @posix
 def test_a_full_disk_keeps_what_is_done(store):
     _, message = start(store, "disk").communicate()
-    assert "If the disk is full" in message and "numbers are kept" in message and "Traceback" not in message
+    assert "free disk space" in message and "numbers are kept" in message and "Traceback" not in message
     assert 0 < unfinished_runs(store)[0].done < TOTAL
     assert_whole(run_powers(store, Powers(stop_at=0)))
 
