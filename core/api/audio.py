@@ -11,6 +11,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from core.api.audio_results import audio_clips, audio_metrics, audio_reference, audio_summary, compare_audio
 from core.audio import sources
 from core.audio.answers import answer_by_scores, read_answers, score_table
@@ -22,15 +24,15 @@ from core.audio.scoring import Spice, score_answers
 from core.audio.spice import SpiceError, run_spice, spice_folder
 from core.errors import InputError
 from core.inference.job import OnNote, OnProgress, in_batches
-from core.inference.loop import Results, run_job
+from core.inference.loop import NothingReadError, Results, run_job
 from core.inference.request import locate
 from core.models.runtime import package_versions
 from core.models.weights import sha256
-from core.store.audio import audio_runs, save_audio_run
+from core.store.audio import audio_runs, portable_files, save_audio_run
 from core.store.catalogue import Store
 from core.store.datasets import portable
 from core.store.entries import Run
-from core.store.partial import Plan
+from core.store.partial import Plan, portable_name
 
 __all__ = [
     "add_audio_sample",
@@ -169,10 +171,11 @@ def run_audio(
         device,
         None if weights is None else str(Path(weights).expanduser().resolve()),
     )
-    digest = hashlib.sha256(rows.to_csv().encode()).hexdigest()
+    listed = rows.drop(columns="group").assign(file=portable_files(store, rows["file"]))
     identity = {
-        "model": job.name,
-        "clips": digest,
+        "model": portable_name(store, job.name),
+        "clips": len(rows),
+        "the clips' files, labels and prompts": hashlib.sha256(listed.to_csv().encode()).hexdigest()[:12],
         "tasks": listing.tasks,
         "seconds": lengths,
         "batch_size": batch_size,
@@ -188,20 +191,35 @@ def run_audio(
 
     def save(results: Results) -> Run:
         answers = rows.join(results.tables["answers"].to_pandas().set_index("clip"))
+        answers, heard, left_out = _without_unread(answers, listing)
         answers["scores"] = answers["scores"].map(json.loads, na_action="ignore")
         if cut := (answers["seconds"] > answers["component"].map(lengths) + 0.05).sum():
             notes.append(f"{cut:,} clips were cut to their component's length. --seconds sets another.")
-        if answers["answer"].isna().all():
-            notes.append("Every clip failed, so the scores of 0 say nothing about the model.")
         golds = listing.rows.groupby("component")["gold"].unique().to_dict()
-        scored = score_answers(answers, listing.tasks, _spice(store, spice), score_table(answers, listing.tasks), golds)
+        scored = score_answers(answers, heard, _spice(store, spice), score_table(answers, heard), golds)
         provenance = {**results.description, "source": listing.source, "seconds": results.seconds}
         provenance["settings"] |= {"limit": limit, "prompt": prompt, "fit_on": fit_on and str(fit_on)}
-        meta = {"provenance": provenance, "clip_seconds": lengths, "limited": limited}
-        return save_audio_run(store, name, scored, {**meta, "synthesised": listing.synthesised}, notes + results.notes)
+        meta = {
+            "provenance": provenance,
+            "clip_seconds": lengths,
+            "limited": limited,
+            "synthesised": listing.synthesised,
+        }
+        return save_audio_run(store, name, scored, meta, [*notes, *left_out, *results.notes])
 
     plan = Plan(name, listing.source, identity, len(rows), "clips", arguments)
     return run_job(store, plan, job, batches, save, scheduler=scheduler, progress=progress, note=note)
+
+
+def _without_unread(answers: pd.DataFrame, listing: sources.Listing) -> tuple[pd.DataFrame, dict[str, str], list[str]]:
+    """The answers and tasks without the components that have no readable clip, which would score 0, and notes."""
+    read = answers["component"].isin(answers.loc[answers["error"].isna(), "component"].unique())
+    if not read.any():
+        raise NothingReadError(f"No clip of {listing.source} can be read. The first: {answers['error'].iloc[0]}")
+    unread = answers[~read].groupby("component", sort=False)["error"].first()
+    notes = [f"{name} is left out, as none of its clips can be read. The first: {why}" for name, why in unread.items()]
+    tasks = {name: task for name, task in listing.tasks.items() if name not in unread}
+    return answers[read].reset_index(drop=True), tasks, notes
 
 
 def _check_options(

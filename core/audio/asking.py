@@ -85,7 +85,7 @@ class FunctionModel:
         extras = {name: getattr(question, name) for name in self._extras}
         with model_errors(f"{self._name} failed", "It is called with (samples, sample_rate, prompt); mend it."):
             said = self._function(question.samples, question.rate, question.prompt, **extras)
-        if isinstance(said, str | Real):
+        if isinstance(said, str) or (isinstance(said, Real) and math.isfinite(said)):
             return Answer(str(said))
         if isinstance(said, list | tuple) and all(isinstance(label, str) for label in said):
             return Answer(", ".join(said) or NOTHING)

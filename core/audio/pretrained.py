@@ -18,6 +18,7 @@ ALIASES = {"qwen2-audio": "Qwen/Qwen2-Audio-7B-Instruct", "clap": "laion/clap-ht
 TEMPLATE = "the sound of {label}"
 MAX_NEW_TOKENS = 128
 _BACKGROUND = "background noise"
+_OUT_OF_MEMORY = "If memory ran out, start a run of another name with a lower --batch-size."
 _NATURELM = (
     "NatureLM-audio needs an environment of its own. Run its `beans` command there, and give the file that it writes "
     "to `taxonlens audio score`."
@@ -68,7 +69,7 @@ class _Pretrained(ABC):
         }
 
     def answer(self, questions: Sequence[Question]) -> list[Answer]:
-        with model_errors("The model failed", "If memory ran out, lower --batch-size."), self._torch.inference_mode():
+        with model_errors("The model failed", _OUT_OF_MEMORY), self._torch.inference_mode():
             return self._answer(questions)
 
     @abstractmethod

@@ -206,18 +206,25 @@ def fit_baseline(
     def groups(clips: pd.DataFrame) -> pd.Series:
         return clips["fold"] if by_fold else clips["file"] + "#" + clips["file_row"].fillna(0).astype(str)
 
-    features, unread = {}, []
+    features, unread = {}, dict[str, list[ClipError]]()
     for (number, component), sound in zip(
         examples.rows["component"].items(), read_sounds(examples.rows, seconds), strict=True
     ):
         if isinstance(sound, ClipError):
-            unread.append(sound)
+            unread.setdefault(component, []).append(sound)
         else:
             features[number] = spectral_features(fit(sound, RATE, seconds[component]))
-    notes = [f"The baseline was fitted without {counted(len(unread), 'example')}. {unread[0]}"] if unread else []
+    notes = [
+        f"The baseline was fitted without {counted(len(errors), 'example')} of {component}. The first: {errors[0]}"
+        for component, errors in unread.items()
+    ]
     fitted, own = {}, groups(rows)
     for component in examples.tasks:
         usable = examples.rows[(examples.rows["component"] == component) & examples.rows.index.isin(list(features))]
+        if usable.empty and component in unread:
+            raise InputError(
+                f"No example of {component} in {examples.source} can be read. The first: {unread[component][0]}"
+            )
         theirs = groups(usable)
         if theirs.nunique() < 2 and (usable.empty or theirs.isin(own[rows["component"] == component]).any()):
             raise InputError(

@@ -17,9 +17,8 @@ from core.inference.photos import check_files, chosen_splits, croppable, has_fil
 from core.inference.request import Model, Request, model_name
 from core.models.catalogue import catalogue
 from core.store.entries import Dataset, Run
-from core.store.partial import Plan
+from core.store.partial import Plan, portable_name
 from core.store.saving import save_detections, save_identifications
-from core.store.unfinished import discard_unfinished
 from core.tables import (
     EMPTY,
     FAILED,
@@ -36,10 +35,6 @@ from core.tables import (
 from core.taxonomy import LabelSpace
 
 _FORMAT = "run"
-
-
-class _NothingReadError(Exception):
-    """Every image failed. Not an error of ours yet, since the loop would add that the run can be resumed."""
 
 
 def run_on_images(
@@ -63,7 +58,7 @@ def run_on_images(
     label = " + ".join(model_name(part) for part in (model, request.classifier) if part is not None)
 
     def save(results: Results) -> Run:
-        images, failures = _image_rows(results, covered.index, is_classifier=job.detector is None)
+        images, failures = _image_rows(dataset, splits, results, covered.index, is_classifier=job.detector is None)
         provenance = {key: value for key, value in results.description.items() if key not in ("names", "card", "notes")}
         provenance |= {"model": label, "seconds": round(results.seconds, 2), "cluster": bool(request.scheduler)}
         all_notes = [*results.notes, *notes, *failures]
@@ -78,32 +73,21 @@ def run_on_images(
         "dataset": f"{dataset.name} ({dataset.id})",
         "splits": splits,
         "images": len(image_ids),
-        "model": " + ".join(
-            _identity(store.folder.as_posix(), spec.name) for spec in (job.detector, job.classifier) if spec
-        ),
+        "model": " + ".join(portable_name(store, spec.name) for spec in (job.detector, job.classifier) if spec),
         "label map": job.label_map if job.classifier else None,
     }
     plan = Plan(name, dataset.name, identity, len(image_ids), "images", request.arguments(dataset.name, model, name))
-    try:
-        return run_job(
-            store,
-            plan,
-            job,
-            lambda done: in_batches(photos(dataset, image_ids, specimens), size),
-            save,
-            check=lambda description: join_labels(description["names"], truth, label_map=job.label_map),
-            scheduler=request.scheduler,
-            progress=progress,
-            note=note,
-        )
-    except _NothingReadError as error:
-        discard_unfinished(store, name)
-        raise no_images(dataset, splits, str(error)) from None
-
-
-def _identity(workspace: str, model: str) -> str:
-    """A model inside the workspace stays the same model when the workspace is copied."""
-    return model.replace("\\", "/").removeprefix(f"{workspace}/")
+    return run_job(
+        store,
+        plan,
+        job,
+        lambda done: in_batches(photos(dataset, image_ids, specimens), size),
+        save,
+        check=lambda description: join_labels(description["names"], truth, label_map=job.label_map),
+        scheduler=request.scheduler,
+        progress=progress,
+        note=note,
+    )
 
 
 def _splits(dataset: Dataset, wanted: Sequence[str] | None) -> list[str]:
@@ -155,7 +139,9 @@ def _images_a_batch(job: ImageJob) -> int:
     return 4 if job.detector.tile else 16
 
 
-def _image_rows(results: Results, covered: pd.Index, *, is_classifier: bool) -> tuple[pd.DataFrame, list[str]]:
+def _image_rows(
+    dataset: Dataset, splits: list[str], results: Results, covered: pd.Index, *, is_classifier: bool
+) -> tuple[pd.DataFrame, list[str]]:
     rows = results.tables["images"].to_pandas().set_index("image_id").reindex(covered.rename("image_id"))
     rows = rows.fillna({"status": NOT_REACHED}).reset_index()
     failures = rows.loc[rows["status"] == FAILED, "detail"]
@@ -163,7 +149,7 @@ def _image_rows(results: Results, covered: pd.Index, *, is_classifier: bool) -> 
         return rows, []
     # A classifier does not open an image with nothing to crop, so "empty" is no proof that one could be read.
     if not rows["status"].isin([PROCESSED] if is_classifier else [PROCESSED, EMPTY]).any():
-        raise _NothingReadError(failures.iloc[0])
+        raise no_images(dataset, splits, failures.iloc[0])
     effect = "their specimens have no answer" if is_classifier else "their specimens count as missed"
     return rows, [f"Images that could not be read: {len(failures):,}; {effect}. The first: {failures.iloc[0]}"]
 

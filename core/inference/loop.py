@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 import pyarrow as pa
 
-from core.errors import TaxonlensError
+from core.errors import InputError, TaxonlensError
 from core.inference.cluster import Cluster
 from core.inference.job import Batch, Job, OnNote, OnProgress, Rows
 from core.store.catalogue import Store
@@ -21,6 +21,10 @@ Saved = TypeVar("Saved")
 
 class RunInterrupted(KeyboardInterrupt):
     """Ctrl-C or SIGTERM stopped a run. The message says what is kept."""
+
+
+class NothingReadError(InputError):
+    """No item could be read. Nothing is kept, since a resumed run would not try the items again."""
 
 
 @dataclass(frozen=True)
@@ -89,6 +93,9 @@ def run_job(
             if isinstance(error, RuntimeError) and str(error) != "Query interrupted":
                 raise
             raise RunInterrupted(f"Stopped. {_what_is_kept(partial)}".strip()) from None
+        except NothingReadError:
+            partial.discard()
+            raise
         except TaxonlensError as error:
             if partial.begun:
                 error.args = (f"{error} {_what_is_kept(partial)}".strip(),)

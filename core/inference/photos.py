@@ -11,8 +11,9 @@ import pandas as pd
 from PIL import Image
 
 from core.boxes import Array, xywh_to_xyxy
-from core.errors import InputError, NotFoundError
+from core.errors import NotFoundError
 from core.images import ImageError, Size, decode
+from core.inference.loop import NothingReadError
 from core.models.reading import ahead, annotated_frame
 from core.store.entries import Dataset
 from core.tables import XYWH, Truth
@@ -82,12 +83,12 @@ def has_files(dataset: Dataset, image_ids: Iterable[int]) -> bool:
     return any((path := dataset.image_path(int(image_id))) and path.is_file() for image_id in image_ids)
 
 
-def no_images(dataset: Dataset, splits: Sequence[str], example: str) -> InputError:
+def no_images(dataset: Dataset, splits: Sequence[str], example: str) -> NothingReadError:
     if dataset.truth.benchmark and not dataset.truth.drawn:
         step = f"Download them with `taxonlens dataset fetch beetles --split {splits[0]}`, or point the dataset at them"
     else:
         step = "Point the dataset at them"
-    return InputError(
+    return NothingReadError(
         f"No image of {', '.join(splits)} in the dataset {dataset.name!r} can be read ({example}). "
         f"{step}: taxonlens dataset relocate {dataset.name} FOLDER"
     )

@@ -31,6 +31,11 @@ def load_callable(text: str) -> Callable[..., Any]:
         raise ModelError(f"{source} does not exist. Give the file's path from the current folder.")
     try:
         module = _import_file(Path(source).expanduser()) if source.endswith(".py") else importlib.import_module(source)
+    except SystemExit as error:
+        raise ModelError(
+            f"{source} exits when it is imported, as a script that reads its own arguments does. "
+            'Put that code under `if __name__ == "__main__":`.'
+        ) from error
     except Exception as error:
         raise ModelError(
             f"Importing {source} raised {type(error).__name__}: {error}. Check that it imports in this Python "

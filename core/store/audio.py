@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -12,8 +11,8 @@ from core.audio.quirks import QUIRKS
 from core.audio.scoring import Scored
 from core.errors import InputError, NotFoundError
 from core.store.catalogue import Store
-from core.store.datasets import portable
 from core.store.entries import Run
+from core.store.partial import portable_name
 
 _CELLS = {
     "label": "(present OR named)",
@@ -33,12 +32,14 @@ ORDERS = {
 def save_audio_run(store: Store, name: str, scored: Scored, meta: Mapping[str, Any], notes: Sequence[str]) -> Run:
     """Publish a run. Files inside the workspace are recorded relative to it, so that the workspace can be moved."""
     clips = scored.tables["clips"]
-    paths = {file: Path(file) for file in clips["file"].dropna().unique()}
-    if local := {file: portable(store, path) for file, path in paths.items() if path.is_absolute()}:
-        clips = clips.assign(file=clips["file"].map(local).fillna(clips["file"]))
+    clips = clips.assign(file=portable_files(store, clips["file"]))
     meta = {**meta, "kind": "audio", "clips": len(clips), "notes": [*notes, *scored.notes]}
     tables = {**scored.tables, "clips": clips}
     return store.publish("run", name, meta, {key: pa.table(table) for key, table in tables.items()})
+
+
+def portable_files(store: Store, files: pd.Series) -> pd.Series:
+    return files.map({file: portable_name(store, file) for file in files.dropna().unique()}).astype("str")
 
 
 def audio_runs(store: Store) -> list[Run]:

@@ -16,6 +16,7 @@ from filelock import FileLock
 
 from core.errors import InputError, WorkspaceError
 from core.store.catalogue import Store
+from core.store.datasets import portable
 from core.store.files import FORMAT_VERSION, connect, first_line, literal, move_into_place, writable, writing
 from core.store.unfinished import (
     SAVING,
@@ -42,6 +43,11 @@ class Plan:
     total: int | None
     unit: str = "images"
     arguments: Sequence[str] = ()
+
+
+def portable_name(store: Store, name: str) -> str:
+    """A model or a clip's file, named so that it holds after the workspace is copied. It may be no path at all."""
+    return portable(store, Path(name)) if Path(name).is_absolute() else name
 
 
 def model_identity(description: Mapping[str, Any]) -> dict[str, Any]:
@@ -208,6 +214,7 @@ class PartialRun:
     def discard(self) -> None:
         self._disconnect()
         self._files.remove()
+        self.done.clear()
 
     def _disconnect(self) -> None:
         if self._connection is not None:

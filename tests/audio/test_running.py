@@ -23,6 +23,7 @@ from core.cli.audio import app
 from core.errors import InputError, ModelError
 from core.inference.loop import RunInterrupted
 from core.store.catalogue import Store
+from core.store.unfinished import unfinished_runs
 
 
 def test_real_clips_with_the_baseline_fitted_on_other_folds(store, test_data):
@@ -106,7 +107,7 @@ def test_a_cluster_gives_the_same_run(store, tones):
     pd.testing.assert_frame_equal(audio_clips(spread), audio_clips(run_audio(store, tones, "baseline", name="b")))
 
 
-@pytest.mark.parametrize("said", [None, {"low": float("nan")}, [0.2, 0.8]])
+@pytest.mark.parametrize("said", [None, float("nan"), {"low": float("nan")}, [0.2, 0.8]])
 def test_a_function_that_returns_something_else_is_told_what_to_return(store, tones, said):
     with pytest.raises(ModelError, match="Return text"):
         run_audio(store, tones, lambda samples, rate, prompt: said, name="x")
@@ -123,6 +124,56 @@ def test_unreadable_clips_fail_and_the_run_goes_on(store, tones, by_pitch):
         assert cause in reason
     assert audio_metrics(run)["score"][0] == 0.75
     assert "9 clips were cut" in " ".join(run.meta["notes"])
+
+
+@pytest.mark.parametrize("fitted", [False, True])
+def test_with_no_readable_clip_nothing_is_kept(store, tones, by_pitch, fitted):
+    model, sounds = "baseline" if fitted else by_pitch, {file: file.read_bytes() for file in tones.glob("*.wav")}
+    for file in sounds:
+        file.write_bytes(b"RIFF")
+    with pytest.raises(InputError, match=r"^No .* can be read\. The first: .*low0\.wav cannot be decoded.*MP3\.$"):
+        run_audio(store, tones, model, name="r")
+    assert store.runs() == unfinished_runs(store) == []
+    for file, data in sounds.items():
+        file.write_bytes(data)
+    assert audio_metrics(run_audio(store, tones, model, name="r"))["score"][0] == 1
+
+
+def test_a_component_with_no_readable_clip_is_left_out(store, tones):
+    rows = ["gone.wav,low,cbi", "low0.wav,low,hiceas", "gone.wav,low,hiceas"]
+    (tones / "labels.csv").write_text("\n".join(["path,label,component", *rows]))
+    run = run_audio(store, tones, lambda *clip: {"low": 0.9}, name="r")
+    assert audio_clips(run)[["clip", "component", "outcome"]].to_numpy().tolist() == [
+        [0, "hiceas", "right"],
+        [1, "hiceas", "failed"],
+    ]
+    assert run.query("FROM {run}.scores").to_numpy().tolist() == [[0, "low", 0.9]]
+    assert "cbi is left out, as none of its clips can be read" in " ".join(run.meta["notes"])
+
+
+def test_a_model_that_always_raises_leaves_nothing(store, tones):
+    with pytest.raises(ModelError, match=r"ZeroDivisionError.*mend it\.$"):
+        run_audio(store, tones, lambda *clip: 1 / 0, name="r")
+    assert store.runs() == unfinished_runs(store) == []
+
+
+def test_a_script_that_exits_on_import_is_told_why(store, tones, tmp_path):
+    (tmp_path / "script.py").write_text("import argparse\nargparse.ArgumentParser().parse_args(['--other'])\n")
+    with pytest.raises(ModelError, match="exits when it is imported"):
+        run_audio(store, tones, f"{tmp_path}/script.py:answer", name="r")
+
+
+def test_a_stopped_run_resumes_in_a_moved_workspace(store, tones, tmp_path):
+    def stop(done, total):
+        if done:
+            raise KeyboardInterrupt
+
+    with pytest.raises(RunInterrupted, match="8 of 12 clips are kept"):
+        run_audio(store, shutil.copytree(tones, store.folder / "tones"), "baseline", name="r", progress=stop)
+    moved = Store(shutil.copytree(store.folder, tmp_path / "moved"))
+    with pytest.raises(InputError, match="clips: was 12, now 9"):
+        run_audio(moved, moved.folder / "tones", "baseline", name="r", limit=9)
+    assert audio_clips(run_audio(moved, moved.folder / "tones", "baseline", name="r"))["file"][0] == "tones/low0.wav"
 
 
 @pytest.mark.parametrize("with_soundfile", [True, False])
