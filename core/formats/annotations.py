@@ -16,7 +16,8 @@ from core.boxes import Array
 from core.errors import InputError
 from core.formats import geometry, imagefiles
 from core.formats.account import TITLES, boxes, brief, counted, quoted, usable_rows
-from core.formats.names import folded, tidy
+from core.formats.jsonfile import is_integer
+from core.formats.names import tidy, without_period
 from core.formats.options import Options
 from core.limits import MAX_BOXES_PER_IMAGE
 from core.tables import TRAIN, XYWH, Truth
@@ -97,11 +98,11 @@ def _categories(parts: Sequence[Annotations], notes: list[str]) -> list[Category
                     f"{part.source}: the category id {category.key} is both {brief(first.name)} and "
                     f"{brief(category.name)}. Give each category one id, the same in every split."
                 )
-    categories = sorted(known.values(), key=lambda row: (0, int(row.key)) if row.key_is_int else (1, 0))
+    categories = sorted(known.values(), key=lambda row: (0, int(row.key)) if is_integer(row.key) else (1, 0))
     categories = [row._replace(name=tidy(row.name) or row.key) for row in categories]
-    spellings = Counter(map(folded, {row.name for row in categories}))
-    if alike := [row.name for row in categories if spellings[folded(row.name)] > 1]:
-        notes.append(f"Categories that differ only in letter case or underscores stay apart: {quoted(alike)}.")
+    spellings = Counter(map(without_period, {row.name for row in categories}))
+    if alike := [row.name for row in categories if spellings[without_period(row.name)] > 1]:
+        notes.append(f"Categories that differ only in letter case or punctuation stay apart: {quoted(alike)}.")
     shared = {name for name, count in Counter(row.name for row in categories).items() if count > 1}
     if not shared:
         return categories

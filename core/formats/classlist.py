@@ -16,7 +16,7 @@ def load_yaml(path: Path) -> Any:
     """Every scalar stays text, so that the classes `no`, `null` and `1.10` keep their names."""
     import yaml
 
-    text = read_text(path, limit=_MAX_BYTES)
+    text = read_text(path, limit=_MAX_BYTES).replace("\u00a0", " ")
     loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
     try:
         depth = aliases = 0
@@ -31,7 +31,8 @@ def load_yaml(path: Path) -> Any:
                 raise InputError(f"{path} uses more than {_MAX_ALIASES} YAML aliases. Write the values out.")
         return yaml.load(text, loader)
     except yaml.YAMLError as error:
-        raise InputError(f"{path} is not valid YAML ({' '.join(str(error).split())[:300]}). Correct it.") from error
+        cause = " ".join(str(error).replace('in "<unicode string>",', "at").split())[:300]
+        raise InputError(f"{path} is not valid YAML ({cause}). Correct it, indenting with spaces only.") from error
 
 
 def class_names(names: Any, path: Path) -> list[str]:

@@ -10,6 +10,7 @@ from core.formats.account import brief, counted, quoted
 from core.formats.annotations import Annotations, Category, ImageRow, side
 from core.formats.found import Collector, Found
 from core.formats.jsonfile import Entry, is_integer
+from core.formats.names import without_period
 
 _NOTHING_THERE = ("empty", "blank")
 
@@ -50,7 +51,7 @@ def read_annotations(values: Any, path: Path, split: str) -> Annotations:
     if twice := [name for name, count in Counter(row.file_name for row in part.images.values()).items() if count > 1]:
         part.notes.append(f"{counted(len(twice), 'file')} listed under several ids, each scored: {quoted(twice)}.")
     part.drawn = isinstance(values.get("info"), dict) and values["info"].get("drawn") is True
-    nothing = {row.key for row in part.categories if row.name.lower() in _NOTHING_THERE}
+    nothing = {row.key for row in part.categories if without_period(row.name) in _NOTHING_THERE}
     unboxed, scored, ignored = [], 0, 0
     for entry in document.entries("annotations", "annotation"):
         image, category = entry.key("image_id"), entry.key("category_id")

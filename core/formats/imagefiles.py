@@ -113,13 +113,14 @@ def find_files(names: Sequence[str], folder: Path, splits: Sequence[str] | None 
     if all(paths):
         return paths
     files = [path for path in walk(folder) if is_image(path)]
-    taken, every_split = set(paths), set(splits or ())
+    taken, every_split = set(paths), set(map(str.lower, set(splits or ())))
     claims = defaultdict(list)
     for n, rows in enumerate(FileIndex(files).candidates(names)):
         found = [] if paths[n] else [files[row] for row in rows]
         if splits is not None:
-            own = [path for path in found if any(part.startswith(splits[n]) for part in path.split("/")[:-1])]
-            found = own or [path for path in found if every_split.isdisjoint(path.split("/")[:-1])]
+            folders = {path: path.lower().split("/")[:-1] for path in found}
+            own = [path for path in found if any(part.startswith(splits[n].lower()) for part in folders[path])]
+            found = own or [path for path in found if every_split.isdisjoint(folders[path])]
         if len(found) == 1 and found[0] not in taken:
             claims[found[0]].append(n)
     for path, rows in claims.items():

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 
 _PARTICLES = r"(?:(?:de|del|van|von|der|den|du|le|la|da|di)\s+|d')*"
@@ -33,6 +33,16 @@ def folded(name: str) -> str:
 def without_period(name: str) -> str:
     """The folded name without a stray period at its end."""
     return folded(name).rstrip(". ")
+
+
+def one_spelling(names: Iterable[str]) -> dict[str, str]:
+    """For each name, the commonest of those that differ from it only in letter case, spacing or a final period."""
+    counts = Counter(names)
+    first: dict[str, str] = {}
+    return {
+        name: first.setdefault(without_period(name), name)
+        for name in sorted(counts, key=lambda name: (name.endswith("."), -counts[name], not name.istitle()))
+    }
 
 
 def without_authority(name: str) -> str:

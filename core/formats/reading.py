@@ -26,6 +26,7 @@ from core.tables import Identifications, Predictions, Truth
 
 Location = str | Path
 _HEAD_BYTES = 1 << 16
+_SCORED = re.compile(r'"(score|conf|detections)"\s*:')
 _DATA_SUFFIXES = (".json", ".jsonl", ".csv", ".tsv", ".parquet")
 
 
@@ -77,9 +78,8 @@ def _classes(classes: Location | Sequence[str] | None) -> Sequence[str] | None:
 
 def _truth_in_file(path: Path, options: Options) -> Truth:
     kind = _kind(path)
-    if kind == "json":
-        part = coco.read_annotations(load_json(path), path, options.split or DEFAULT_SPLIT)
-        return assemble([part], "coco", options)
+    if kind == "json" and "images" in (values := load_json(path)) and "detection_categories" not in values:
+        return assemble([coco.read_annotations(values, path, options.split or DEFAULT_SPLIT)], "coco", options)
     if kind == "yaml":
         return yolo.read_yaml(path, options)
     if kind == "darknet":
@@ -90,9 +90,14 @@ def _truth_in_file(path: Path, options: Options) -> Truth:
         return table.read_truth(path, kind, options)
     if kind == "yolo":
         raise InputError(f"{path} looks like one image's YOLO labels. Give their folder, or the dataset's data.yaml.")
+    if _SCORED.search(decode(read_bytes(path, _HEAD_BYTES), path)):
+        raise InputError(
+            f'{path} looks like predictions: ground truth in JSON is an object with "images" and "annotations". '
+            "Add the ground truth as the dataset, and then import this file."
+        )
     raise InputError(
-        f'{path} looks like predictions: ground truth in JSON is an object with "images" and "annotations". '
-        "Add the ground truth as the dataset, and then import this file."
+        f'{path} is not COCO JSON, which is an object with "images" and "annotations". '
+        "Export the labels as COCO, YOLO or Pascal VOC."
     )
 
 

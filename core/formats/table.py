@@ -10,11 +10,11 @@ import pyarrow as pa
 from core.boxes import Array
 from core.errors import InputError
 from core.formats import geometry
-from core.formats.account import brief, counted, quoted
+from core.formats.account import brief, counted, quoted, some
 from core.formats.annotations import Annotations, Category, ImageRow, assemble, side
 from core.formats.found import Found
 from core.formats.jsonfile import is_integer
-from core.formats.names import tidy
+from core.formats.names import NameIndex, one_spelling, tidy
 from core.formats.numbers import numbers
 from core.formats.options import DEFAULT_SPLIT, Options
 from core.formats.splits import chosen
@@ -187,7 +187,8 @@ def read_found(path: Path, kind: str, truth: Truth, options: Options) -> list[Fo
     table = _read(path, kind, options)
     if "score" not in table.rows:
         raise InputError(f"{path} has no column score or confidence. Add one, or check that it is not the truth.")
-    splits = table.text("split")
+    splits, index = table.text("split"), NameIndex(truth.splits)
+    splits = splits.map({name: truth.splits[n] if (n := index.find(name)) >= 0 else name for name in splits.unique()})
     named = {split: (splits == split).to_numpy() for split in truth.splits if (splits == split).any()}
     if not named and splits.nunique() > 1:
         raise InputError(f"{path} has the splits {quoted(splits.unique())}, none of them the dataset's. Rename them.")
@@ -227,12 +228,23 @@ def _check_folders(table: _Table, keys: pd.Series, splits: pd.Series) -> None:
             )
 
 
+def _groups(table: _Table, name: str, notes: list[str]) -> pd.Series:
+    """A column of splits or locations, in which a slip of the keyboard must not start another."""
+    column = table.text(name)
+    spellings = one_spelling(column.tolist())
+    if respelled := [f"{brief(typed)} as {brief(own)}" for typed, own in spellings.items() if typed != own]:
+        notes.append(f"Taken as one {name}: {some(respelled)}.")
+    return column.map(spellings).astype("str")
+
+
 def read_truth(path: Path, kind: str, options: Options) -> Truth:
     table = _read(path, kind, options)
     everywhere = np.ones_like(table.boxed)
     names = table.filled(table.text("file_name", "image_id"), everywhere, "image")
     keys = table.filled(table.text("image_id", "file_name"), everywhere, "image_id")
-    splits = table.text("split").replace("", options.split or DEFAULT_SPLIT)
+    notes = [table.note]
+    splits = _groups(table, "split", notes).replace("", options.split or DEFAULT_SPLIT)
+    groups = _groups(table, "location", notes)
     if "split" in table.rows:
         table.filled(table.text("split"), everywhere, "split")
     _check_folders(table, keys, splits)
@@ -241,7 +253,7 @@ def read_truth(path: Path, kind: str, options: Options) -> Truth:
         table.values.get(name, np.zeros(len(names))).tolist() for name in ("image_width", "image_height")
     )
     parts: dict[str, Annotations] = {}
-    columns = (splits, keys, names, widths, heights, table.text("location"), table.text("crowd"), category_keys)
+    columns = (splits, keys, names, widths, heights, groups, table.text("crowd"), category_keys)
     for n, (line, split, key, name, width, height, group, crowd, category) in enumerate(
         zip(table.rows.index, *map(list, columns), strict=True)
     ):
@@ -261,7 +273,7 @@ def read_truth(path: Path, kind: str, options: Options) -> Truth:
     if not parts:
         raise InputError(f"{path} has no rows under its header. Check that it is the ground truth.")
     wanted = list(chosen(parts, options.split, path).values())
-    wanted[0].notes.append(table.note)
+    wanted[0].notes += notes
     if len(empty := names[~table.boxed & ~keys.isin(keys[table.boxed].unique())].unique()):
         wanted[0].notes.append(f"{counted(len(empty), 'image')} named without a box, so empty: {quoted(empty)}.")
     else:

@@ -1,7 +1,6 @@
 """A taxonomy CSV: one row a class, one column a rank."""
 
 import re
-from collections import Counter
 from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
@@ -10,7 +9,7 @@ import pandas as pd
 
 from core.errors import InputError
 from core.formats.account import brief, counted, quoted, some
-from core.formats.names import NameIndex, tidy, without_period
+from core.formats.names import NameIndex, one_spelling, tidy
 from core.formats.text import header_key, read_table
 from core.tables import Truth
 from core.taxonomy import Lineage, Taxonomy
@@ -34,7 +33,14 @@ _NOT_A_RANK = re.compile(
 _ABSENT = ("NA", "N/A", "#N/A", "NULL", "null", "nan", "NaN", "-")
 
 
-def _leaf(table: pd.DataFrame, categories: list[str]) -> tuple[str, pd.Series]:
+def _names_none(path: Path, categories: list[str]) -> InputError:
+    return InputError(
+        f"{path} names none of the dataset's categories ({quoted(categories)}). "
+        "Give it a column scientificName that holds those names."
+    )
+
+
+def _leaf(table: pd.DataFrame, categories: list[str], path: Path) -> tuple[str, pd.Series]:
     """The column, or genus and epithet together, that names most of the dataset's categories."""
     choices = {name: table[name] for name in (*_NAMES, *_RANKS[::-1], *table.columns[::-1]) if name in table}
     for epithet in ("species", _EPITHETS[0]):
@@ -48,6 +54,8 @@ def _leaf(table: pd.DataFrame, categories: list[str]) -> tuple[str, pd.Series]:
         return sum(bool(index.candidates(name)) for name in categories)
 
     best = max(choices, key=named)
+    if categories and not named(best):
+        raise _names_none(path, categories)
     return best, choices[best]
 
 
@@ -107,12 +115,7 @@ def _trained(table: pd.DataFrame, path: Path) -> pd.Series | None:
 def _one_spelling(column: pd.Series, notes: list[str]) -> pd.Series:
     """Higher taxa that differ only in case, spacing or a final period are one taxon, under its commonest spelling."""
     names = ["" if name in _ABSENT else tidy(name) for name in column]
-    counts = Counter(names)
-    first: dict[str, str] = {}
-    spellings = {
-        name: first.setdefault(without_period(name), name)
-        for name in sorted(counts, key=lambda name: (name.endswith("."), -counts[name], not name.istitle()))
-    }
+    spellings = one_spelling(names)
     if respelled := [f"{brief(name)} as {brief(own)}" for name, own in spellings.items() if name != own]:
         notes.append(f"Taken as one taxon ({column.name}): {some(respelled)}.")
     return pd.Series([spellings[name] for name in names], index=column.index, dtype="str")
@@ -125,10 +128,7 @@ def _rename(lineages: dict[str, Lineage], categories: list[str], path: Path, not
     candidates = {name: index.candidates(name) for name in categories}
     found = {name: names[rows[0]] for name, rows in candidates.items() if len(rows) == 1}
     if categories and not found:
-        raise InputError(
-            f"{path} names none of the dataset's categories ({quoted(categories)}). "
-            "Give it a column scientificName that holds those names."
-        )
+        raise _names_none(path, categories)
     if respelled := [f"{brief(name)} as {brief(own)}" for name, own in found.items() if name != own]:
         notes.append(f"Found in the taxonomy under another spelling: {some(respelled)}.")
     if unclear := [name for name, rows in candidates.items() if len(rows) > 1]:
@@ -144,7 +144,7 @@ def with_taxonomy(truth: Truth, path: Path, ranks: tuple[str, ...] | None = None
     if table.empty:
         raise InputError(f"{path} has no rows under its header. A taxonomy needs a header and one row a class.")
     categories, notes = list(truth.categories["name"]), list[str]()
-    leaf, names = _leaf(table, categories)
+    leaf, names = _leaf(table, categories, path)
     names = names.map(tidy)
     if (names == "").any():
         notes.append(f"Left out of {path.name}, for want of a name: line {some(table.index[names == ''])}.")

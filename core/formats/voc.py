@@ -16,7 +16,7 @@ from core.formats.annotations import Annotations, Category, ImageRow, assemble, 
 from core.formats.imagefiles import is_image, stem
 from core.formats.names import tidy
 from core.formats.options import Options
-from core.formats.splits import by_folder
+from core.formats.splits import by_folder, listed_in, split_lists
 from core.formats.text import read_text
 from core.limits import MAX_NESTING
 from core.tables import Truth
@@ -65,19 +65,32 @@ def _is_difficult(element: Element, place: str) -> bool:
     return text in ("1", "true")
 
 
-def _listed(folder: Path, files: Sequence[str], split: str | None, notes: list[str]) -> Sequence[str]:
-    """The files that ImageSets/Main/<split>.txt lists, where there is such a list."""
-    lists = [path for top in (folder, folder.parent) for path in sorted(top.glob("ImageSets/Main/*.txt"))]
-    splits = {path.stem: path for path in lists if "_" not in path.stem}
-    if split not in splits:
-        if splits:
-            notes.append(f"Every XML file is read as one split. To read one of {quoted(splits)}, pass --split.")
-        return files
-    wanted = {line.strip() for line in read_text(splits[split]).split("\n")} - {""}
-    notes.append(f"Read only the images that {splits[split]} lists.")
-    if absent := sorted(wanted - {Path(name).stem for name in files}):
-        notes.append(f"Left out: {counted(len(absent), 'listed image')} without an XML file ({quoted(absent)}).")
-    return [name for name in files if Path(name).stem in wanted]
+def _image_of(file: str) -> str:
+    return file.rpartition(".")[0].removeprefix("Annotations/")
+
+
+def _splits(folder: Path, files: Sequence[str], split: str | None, notes: list[str]) -> dict[str, list[str]]:
+    """The files of each split: by the lists in ImageSets/Main, where one is asked for or several are splits."""
+    tops = (folder.resolve().parent, folder.resolve())
+    lists = {path.stem: path for top in tops for path in sorted(top.glob("ImageSets/Main/*.txt"))}
+    lists = {name: path for name, path in lists.items() if "_" not in name}
+    usual = split_lists(lists.values())
+    if split is None:
+        wanted = usual if len(usual) > 1 else {}
+    else:
+        wanted = {name: path for name, path in (lists | usual).items() if name == split}
+    images = {name: _image_of(name) for name in files}
+    splits = {}
+    for name, path in wanted.items():
+        own, absent = listed_in(path, images)
+        notes.append(f"{path.name} lists {len(own):,} of the {counted(len(files), 'XML file')}, which are {name}.")
+        if absent:
+            notes.append(f"Left out: {counted(len(absent), 'listed image')} without an XML file ({quoted(absent)}).")
+        if own or split:
+            splits[name] = own
+    if lists and not splits:
+        notes.append(f"The lists in ImageSets are not used. To read one of {quoted(lists)}, pass --split.")
+    return splits or by_folder(files, split, folder)
 
 
 def _read_split(folder: Path, split: str, files: Sequence[str], options: Options) -> Annotations:
@@ -90,7 +103,7 @@ def _read_split(folder: Path, split: str, files: Sequence[str], options: Options
         root = _parse(path)
         if root.tag != "annotation":
             raise InputError(f"{path} is not Pascal VOC, whose root is <annotation>. Export as VOC, or move it away.")
-        key = file.rpartition(".")[0] if stems[path.stem] > 1 else path.stem
+        key = _image_of(file) if stems[path.stem] > 1 else path.stem
         # Renaming an image and its XML file leaves <filename> stale, so the XML file's own name counts.
         stated = _text(root, "filename")
         if stated and stem(stated) != stem(path.stem):
@@ -122,7 +135,7 @@ def _read_split(folder: Path, split: str, files: Sequence[str], options: Options
 def read_voc(folder: Path, files: Sequence[str], options: Options) -> Truth:
     """Width is xmax - xmin, as converters to COCO take it. Categories are numbered from 1 in alphabetical order."""
     notes: list[str] = []
-    splits = by_folder(_listed(folder.resolve(), files, options.split, notes), options.split, folder)
+    splits = _splits(folder, files, options.split, notes)
     parts = [_read_split(folder, split, names, options) for split, names in splits.items()]
     parts[0].notes[:0] = notes
     found = sorted({name for part in parts for _, _, name, _, _ in part.labels})

@@ -10,23 +10,23 @@ from typing import Any
 
 from core.errors import InputError
 from core.formats import imagefiles
-from core.formats.account import boxes, brief, counted, quoted
+from core.formats.account import brief, counted, quoted
 from core.formats.annotations import Annotations, Category, ImageRow, assemble
 from core.formats.classlist import class_names, load_yaml, read_classes
 from core.formats.imagefiles import is_file, is_folder, is_image, stem, walk
 from core.formats.options import Options
-from core.formats.splits import SPLIT_NAMES, by_folder, chosen, split_in
+from core.formats.splits import SPLIT_NAMES, by_folder, chosen, listed_in, split_in, split_lists
 from core.formats.text import read_text
-from core.formats.yolo_text import BOX_FORMAT, class_file, label_files, lines, polygon_box
+from core.formats.yolo_text import BOX_FORMAT, class_file, label_files, lines, polygon_box, polygon_note
 from core.tables import Truth
 
 _UNSET: tuple[object, ...] = ("", "null", "~", [])
 Pairs = list[tuple[Path, Path | None]]
 
 
-def _read_labels(part: Annotations, image: str, path: Path, keypoints: int) -> int:
-    """Add one file's boxes, and count those that were polygons."""
-    polygons = 0
+def _read_labels(part: Annotations, image: str, path: Path, keypoints: int) -> list[int]:
+    """Add one file's boxes, and return how many numbers each polygon among them had."""
+    polygons = []
     for n, label, numbers in lines(path):
         if keypoints and len(numbers) == 4 + keypoints:
             numbers = numbers[:4]
@@ -41,7 +41,8 @@ def _read_labels(part: Annotations, image: str, path: Path, keypoints: int) -> i
                 f"{path}, line {n}: there is no class {label}; the names run from 0 to {len(part.categories) - 1}. "
                 "Correct the line, or give the right list of names with --classes."
             )
-        polygons += len(numbers) > 4
+        if len(numbers) > 4:
+            polygons.append(len(numbers))
         part.add_box(image, label, numbers if len(numbers) == 4 else polygon_box(numbers), f"{path.name}, line {n}")
     return polygons
 
@@ -50,7 +51,7 @@ def _part(source: Path, split: str, pairs: Pairs, root: Path, names: Sequence[st
     """An image's id is its stem, as in Ultralytics' results, unless two images share one."""
     part = Annotations(source, split, BOX_FORMAT, categories=[Category(str(n), True, x) for n, x in enumerate(names)])
     stems = Counter(stem(image.name) for image, _ in pairs)
-    polygons = 0
+    polygons = []
     for image, labels in pairs:
         path = image.relative_to(root).as_posix()
         key = stem(path) if stems[stem(path)] == 1 else path
@@ -58,7 +59,7 @@ def _part(source: Path, split: str, pairs: Pairs, root: Path, names: Sequence[st
         if labels is not None:
             polygons += _read_labels(part, key, labels, keypoints)
     if polygons:
-        part.notes.append(f"In {split}, {boxes(polygons)} drawn round polygons.")
+        part.notes.append(f"In {split}, {polygon_note(polygons, 'give a data.yaml with kpt_shape')}")
     if unlabelled := [image.name for image, labels in pairs if labels is None]:
         part.notes.append(
             f"In {split}, {counted(len(unlabelled), 'image')} without a label file, taken to hold no specimens: "
@@ -90,12 +91,19 @@ def _existing(name: str, bases: Sequence[Path]) -> Path | None:
     return next((Path(os.path.normpath(path)) for path in tried if is_folder(path) or is_file(path)), None)
 
 
+def _moved(name: str, bases: Sequence[Path]) -> Path | None:
+    """Lists keep the paths of the machine that wrote them, and CVAT's start with data/. The last folder must stay."""
+    parts = name.replace("\\", "/").split("/")
+    tails = (imagefiles.safe_path("/".join(parts[n:])) for n in range(1, len(parts) - 1))
+    return next((path for tail in filter(None, tails) if (path := _existing(tail, bases))), None)
+
+
 def _listed_images(entry: Path, bases: Sequence[Path], missing: list[str]) -> list[Path]:
     if is_folder(entry):
         return [entry / path for path in walk(entry) if is_image(path)]
-    listed = {
-        name: _existing(name, [entry.parent, *bases]) for name in map(str.strip, read_text(entry).split("\n")) if name
-    }
+    bases = [entry.parent, *bases]
+    names = filter(None, map(str.strip, read_text(entry).split("\n")))
+    listed = {name: _existing(name, bases) or _moved(name, bases) for name in names}
     missing.extend(name for name, path in listed.items() if path is None or not is_image(path.name))
     return [path for path in listed.values() if path is not None and is_image(path.name)]
 
@@ -168,15 +176,17 @@ def read_yaml(path: Path, options: Options) -> Truth:
     return assemble(parts, "yolo", options, root)
 
 
-def _by_list(folder: Path, files: Sequence[str], split: str | None) -> dict[str, set[str]]:
-    """The stems in each of Darknet's train.txt, valid.txt and test.txt, where only those tell the splits apart."""
-    lists = {name: folder / f"{name}.txt" for name in SPLIT_NAMES if f"{name}.txt" not in files}
-    lists = {name: path for name, path in lists.items() if is_file(path)}
-    stems = {stem(name[:-4]) for name in files}
-    if len(lists) < 2 or len(stems) < len(files) or any(split_in(name.split("/")[:-1]) for name in files):
+def _image_of(label_file: str) -> str:
+    return re.sub(r"(^|/)labels/", r"\1images/", label_file[:-4])
+
+
+def _by_list(folder: Path, files: Sequence[str], split: str | None) -> dict[str, tuple[list[str], list[str]]]:
+    """What each of Darknet's train.txt, valid.txt and test.txt lists, where only those tell the splits apart."""
+    lists = split_lists(path for path in sorted(folder.glob("*.txt")) if path.name not in files)
+    if len(lists) < 2 or any(split_in(name.split("/")[:-1]) for name in files):
         return {}
-    listed = {name: {stem(line.strip()) for line in read_text(path).split("\n")} for name, path in lists.items()}
-    listed = {name: own for name, own in listed.items() if own & stems}
+    images = {name: _image_of(name) for name in files}
+    listed = {name: found for name, path in lists.items() if (found := listed_in(path, images))[0]}
     return chosen(listed, split, folder) if listed else {}
 
 
@@ -189,8 +199,7 @@ def _folder_part(
     elsewhere: Callable[[str], bool],
 ) -> Annotations:
     """`elsewhere` tells from its stem that an image without labels here belongs to another split."""
-    wanted = [re.sub(r"(^|/)labels/", r"\1images/", name[:-4]) for name in files]
-    paths = imagefiles.find_files(wanted, root, [split] * len(files)) if root else []
+    paths = imagefiles.find_files(list(map(_image_of, files)), root, [split] * len(files)) if root else []
     if root is None or not any(paths):
         raise InputError(
             f"{folder} holds YOLO labels, whose boxes are shares of the image, so image sizes are needed, and no image "
@@ -225,9 +234,8 @@ def read_folder(folder: Path, options: Options) -> Truth:
     names_file = None if options.classes else next(filter(None, map(class_file, near)), None)
     names = options.classes or (read_classes(names_file) if names_file else [])
     parts = []
-    for split, listed in (lists := _by_list(folder, files, options.split)).items():
-        own = [name for name in files if stem(name[:-4]) in listed]
-        parts.append(_folder_part(folder, split, own, root, names, partial(_lacks, listed)))
+    for split, (own, unlabelled) in (lists := _by_list(folder, files, options.split)).items():
+        parts.append(_folder_part(folder, split, own, root, names, partial(_lacks, set(map(stem, unlabelled)))))
         parts[-1].notes.append(f"{split}.txt lists {len(own):,} of the {len(files):,} label files, which are {split}.")
     for split, own in ({} if lists else by_folder(files, options.split, folder)).items():
         others = {stem(name[:-4]) for name in set(files) - set(own)}

@@ -16,7 +16,7 @@ from core.formats.text import decode, read_bytes, read_text
 
 BOX_FORMAT = "cxcywh-normalised"
 _CLASS_FILES = ("obj.names", "classes.txt", "classes.names", "_darknet.labels", "labels.txt")
-_NOT_LABELS = re.compile(r"(classes|labels|train|val|valid|test|trainval|readme.*|licen[cs]e|notes)\.txt")
+_NOT_LABELS = re.compile(r"(classes|labels|train(ing|val)?|val(id|idation)?|test(ing)?|readme.*|licen[cs]e|notes)\.txt")
 
 
 def starts_with_box(text: str) -> bool:
@@ -75,6 +75,14 @@ def polygon_box(points: list[float]) -> list[float]:
         return [*((low + high) / 2).tolist(), *(high - low).tolist()]
 
 
+def polygon_note(lengths: list[int], advice: str) -> str:
+    """Outlines vary in length and a turned box has 8 numbers, so lines of one other length may hold keypoints."""
+    note = f"{boxes(len(lengths))} drawn round polygons."
+    if len(lengths) > 2 and len(set(lengths)) == 1 and lengths[0] != 8:
+        note += f" All have {lengths[0]} numbers; if those are a box and keypoints, the boxes are wrong: {advice}."
+    return note
+
+
 def _implausible(centred: Array, scores: Array) -> Array:
     """Whether each line, read so, has a score beyond 0 to 1 or a box that reaches well off the image."""
     with np.errstate(all="ignore"):
@@ -119,6 +127,6 @@ def read_found(source: Path, files: dict[str, Path], options: Options) -> Found:
         score, shape = (numbers[-1], numbers[:-1]) if column == "last" else (numbers[0], numbers[1:])
         found.add_box(image, label, shape if len(shape) == 4 else polygon_box(shape), score, place)
     found.notes.append(f"The confidence is the {column} number of each line.")
-    if polygons := len(read) - len(plain):
-        found.notes.append(f"{boxes(polygons)} drawn round polygons.")
+    if polygons := [len(numbers) - 1 for _, _, numbers, _ in read if len(numbers) > 5]:
+        found.notes.append(polygon_note(polygons, "import Ultralytics' predictions.json"))
     return found.finish(labels_by="index", box_format=BOX_FORMAT)
