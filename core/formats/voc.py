@@ -112,7 +112,8 @@ def _read_split(folder: Path, split: str, files: Sequence[str], options: Options
         width, height = (side(_number(root, f"size/{tag}", str(path), "0"), str(path)) for tag in ("width", "height"))
         if key in part.images:
             raise InputError(f"{path} and another XML file beside it are for the same image. Keep one.")
-        part.images[key] = ImageRow(key, False, key + suffix, width, height)
+        image = _image_of(file) if file.startswith("Annotations/") else key
+        part.images[key] = ImageRow(key, False, image + suffix, width, height)
         for n, element in enumerate(root.iter("object"), start=1):
             place, name = f"{path}, object {n}", tidy(_text(element, "name"))
             if not name:
