@@ -1,8 +1,10 @@
 """Forms that add a dataset or predictions, by path or by upload."""
 
+import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -16,83 +18,121 @@ from dashboard import parts, session
 from dashboard.text import md, message
 
 # Formats that are whole in one file. The others name further files, so they are added by path.
-_UPLOADS = ["json", "jsonl", "csv", "tsv", "txt", "parquet"]
+_WHOLE = ["json", "jsonl", "csv", "tsv", "txt", "parquet"]
+_NAMES = ["txt", "names", "labels", "json", "yaml", "yml"]
+_MAPS = ["csv", "tsv", "txt", "json", "yaml", "yml"]
 
 
-def _file(label: str, key: str, hint: str) -> Any:
-    """A path, where the visitor is at this machine, or an upload."""
-    path = st.text_input(f"{label}: path", key=f"{key}-path", placeholder=hint).strip() if session.local() else ""
-    upload = st.file_uploader(
-        f"{label}: upload",
-        _UPLOADS,
-        key=f"{key}-upload",
-        label_visibility="collapsed" if session.local() else "visible",
+@dataclass(frozen=True)
+class _File:
+    label: str
+    path: Path | None
+    upload: Any
+
+
+def typed_path(label: str, **options: Any) -> Path | None:
+    """A path as typed or pasted, where the visitor is at this machine."""
+    text = st.text_input(label, **options).strip().strip('"') if session.local() else ""
+    return Path(text) if text else None
+
+
+def _file(label: str, key: str, hint: str, types: list[str] = _WHOLE) -> _File:
+    path = typed_path(f"{label}: path", key=f"{key}-path", placeholder=hint)
+    visibility: Any = "collapsed" if session.local() else "visible"
+    return _File(
+        label, path, st.file_uploader(f"{label}: upload", types, key=f"{key}-upload", label_visibility=visibility)
     )
-    return Path(path.strip('"')).expanduser() if path else upload
+
+
+def _saved(file: _File, folder: Path) -> Path | None:
+    if file.upload is None:
+        return file.path
+    if file.path is not None:
+        raise InputError(f"{file.label}: both a path and an upload were given. Clear one of them.")
+    folder.mkdir(parents=True)
+    path = folder / Path(file.upload.name).name
+    path.write_bytes(file.upload.getvalue())
+    return path
 
 
 @contextmanager
 def _on_disk(given: dict[str, Any]) -> Iterator[dict[str, Any]]:
     """The options, with each upload written to a folder of its own for as long as it is read."""
     with tempfile.TemporaryDirectory() as folder:
-        options = dict(given)
-        for key, upload in given.items():
-            if hasattr(upload, "getvalue"):
-                options[key] = Path(folder, "uploads", key, Path(upload.name).name)
-                options[key].parent.mkdir(parents=True)
-                options[key].write_bytes(upload.getvalue())
-                if key == "path" and names_other_files(options[key]):
-                    raise InputError(f"{upload.name} points to other files, so it cannot be uploaded. Add it by path.")
-        if options["path"] is None:
-            raise InputError("No file was given. Type its path, or upload it.")
-        yield options
+        folders = {key: Path(folder, "uploads", key) for key, value in given.items() if isinstance(value, _File)}
+        try:
+            options = given | {key: _saved(given[key], own) for key, own in folders.items()}
+            if options["path"] is None:
+                raise InputError("No file was given. Type its path, or upload it.")
+            if given["path"].upload is not None and names_other_files(options["path"]):
+                raise InputError(f"{options['path']} points to other files, so it cannot be uploaded. Add it by path.")
+            yield options
+        except InputError as error:
+            text = str(error)
+            for own in folders.values():
+                text = text.replace(f"{own}{os.sep}", "")
+            raise InputError(text) from error
+
+
+def _fresh(form: str) -> str:
+    """The form's key. It changes after each success, so that one file's options are not applied to the next."""
+    return form + str(st.session_state.get(f"_{form}-done", ""))
 
 
 def _reading_options(key: str) -> dict[str, Any]:
     return {
         "split": st.text_input("Split (--split)", key=f"{key}-split").strip() or None,
-        "classes": _file("Class names (--classes)", f"{key}-classes", "classes.txt"),
+        "classes": _file("Class names (--classes)", f"{key}-classes", "classes.txt or data.yaml", _NAMES),
         "box_format": st.selectbox("Box convention (--box-format)", BOX_FORMATS, None, key=f"{key}-box"),
         "skip_invalid": st.checkbox("Leave out and count faulty records (`--skip-invalid`)", key=f"{key}-skip"),
     }
 
 
-def _done(what: str, notes: list[str]) -> None:
+def _done(form: str, what: str, notes: list[str]) -> None:
+    st.session_state[f"_{form}-done"] = st.session_state.get(f"_{form}-done", 0) + 1
     parts.tell(what + "".join(f"\n- {message(note)}" for note in notes))
+    st.toast("Done. What was read is listed at the top of the page.")
     st.rerun()
 
 
 def add_dataset() -> None:
-    with st.form("add-dataset"):
+    key = _fresh("labels")
+    with st.form(f"{key}-form"):
         st.subheader("Add labelled photos", anchor=False)
         name = st.text_input("Dataset name").strip()
-        given = {"path": _file("Labels", "labels", "COCO JSON, data.yaml, a table, or a VOC, YOLO or benchmark folder")}
-        if session.local():
-            given["images"] = (
-                st.text_input("Photo folder (--images)", placeholder="If they are not beside the labels").strip()
-                or None
-            )
+        given: dict[str, Any] = {
+            "path": _file("Labels", key, "COCO JSON, data.yaml, a table, or a VOC, YOLO or benchmark folder"),
+            "images": typed_path("Photo folder (--images)", placeholder="If they are not beside the labels"),
+        }
         with st.expander("Taxonomy and other options"):
-            given["taxonomy"] = _file("Taxonomy (--taxonomy)", "taxonomy", "A CSV with a column a rank")
-            given |= _reading_options("dataset")
+            given["taxonomy"] = _file("Taxonomy (--taxonomy)", f"{key}-taxonomy", "A CSV with a column a rank")
+            given |= _reading_options(key)
             given["ignore_difficult"] = st.checkbox("Treat difficult objects as crowd (`--ignore-difficult`)")
             given["max_detections"] = st.number_input("Detections scored an image (--max-detections)", 1, value=None)
+            roles = st.text_input("Roles of splits (--role)", placeholder="test=known, field=shifted, new=unseen")
+            pairs = (pair.partition("=") for pair in roles.split(",") if pair.strip())
+            given["roles"] = {split.strip(): role.strip() for split, _, role in pairs}
         if st.form_submit_button("Add dataset", type="primary"):
             with session.shown_errors(), _on_disk(given) as options, st.spinner("Reading"):
                 dataset = managing.add_dataset(session.store(), name, **options)
                 st.session_state["_history"] = {"dataset": [name]}
-                _done(f"Added the dataset {md(name)}.", dataset.meta["notes"])
+                _done("labels", f"Added the dataset {md(name)}.", dataset.meta["notes"])
 
 
 def import_predictions(dataset: Dataset) -> None:
-    with st.form("import-predictions"):
+    key = _fresh("predictions")
+    with st.form(f"{key}-form"):
         st.subheader(f"Import predictions for {md(dataset.name)}", anchor=False)
         name = st.text_input("Run name").strip()
-        given = {"path": _file("Predictions", "predictions", "COCO results, MegaDetector JSON, a table, or a folder")}
+        given: dict[str, Any] = {
+            "path": _file("Predictions", key, "COCO results, MegaDetector JSON, a table, or a folder")
+        }
         with st.expander("Options"):
             given["class_agnostic"] = st.checkbox("Score boxes without their classes (`--class-agnostic`)")
-            given["label_map"] = _file("Label map (--label-map)", "label-map", "The model's class, then the dataset's")
-            given |= _reading_options("run")
+            given["label_map"] = _file(
+                "Label map (--label-map)", f"{key}-map", "The model's class, then the dataset's", _MAPS
+            )
+            given |= _reading_options(key)
             given["category_offset"] = st.number_input(
                 "Add to each category id (--category-offset)", value=None, step=1
             )
@@ -101,4 +141,4 @@ def import_predictions(dataset: Dataset) -> None:
         if st.form_submit_button("Import", type="primary"):
             with session.shown_errors(), _on_disk(given) as options, st.spinner("Scoring"):
                 run = managing.import_run(session.store(), dataset, name=name, **options)
-                _done(f"Stored the run {md(name)}.", run.meta["notes"])
+                _done("predictions", f"Stored the run {md(name)}.", run.meta["notes"])

@@ -35,7 +35,7 @@ def add_dataset() -> None:
 def relocate() -> None:
     with st.form("relocate"):
         dataset = st.selectbox("Dataset", datasets["dataset"])
-        folder = st.text_input("Folder that holds its photos now").strip()
+        folder = forms.typed_path("Folder that holds its photos now")
         if st.form_submit_button("Point to photos", type="primary") and folder:
             st.success(" ".join(map(message, managing.relocate(store.dataset(dataset), folder))) or "Done.")
 
