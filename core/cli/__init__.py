@@ -68,6 +68,7 @@ def main() -> None:
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
     sys.setswitchinterval(0.001)  # so that a thread which feeds DuckDB does not wait long behind an import
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")  # idle BLAS threads would spin on a core for 0.1 s
     try:
         app(prog_name="taxonlens")
     except TaxonlensError as error:

@@ -68,30 +68,32 @@ def _coco_rule(
 
 @njit(cache=True, nogil=True)
 def match_images(
-    starts: Array, xywh: Array, category: Array, score: Array,
-    truth_starts: Array, truth_xywh: Array, truth_category: Array, truth_area: Array, crowd: Array,
-    cap: int, by_class: bool, boxes: Array, specimens: Array,
+    starts: Array, order: Array, boxes: tuple[Array, ...], box_results: tuple[Array, ...],
+    truth_starts: Array, specimens: tuple[Array, ...], specimen_results: tuple[Array, ...], cap: int, by_class: bool,
 ) -> None:  # fmt: skip
-    """Fill the records `boxes` and `specimens`. Rows starts[i]:starts[i + 1] belong to image i."""
+    """Fill the results of some images. Image i has the boxes order[starts[i]:starts[i + 1]], most confident first.
+
+    Calls for other images may run at the same time, as each writes only its own rows.
+    """
+    xs, ys, ws, hs, category = boxes
+    hit, skip, class_hit, class_skip, ranks, class_ranks, specimen_ids, identified, outcomes, causes = box_results
+    gxs, gys, gws, ghs, truth_category, truth_area, crowd = specimens
+    best_ious, identified_by, found_by, class_found_by = specimen_results
     n = len(crowd)
     ignored = np.array([15 if crowd[g] else _outside(truth_area[g]) for g in range(n)], np.int64)
     taken, class_taken = np.zeros(n, np.int64), np.zeros(n, np.int64)
-    found_by, class_found_by = np.full((n, _STEPS), -1, np.int32), np.full((n, _STEPS), -1, np.int32)
     near, overlap = np.empty(n, np.int64), np.empty(n)
     seen = np.zeros(category.max() + 2 if len(category) else 1, np.int32)
 
     for image in range(len(starts) - 1):
-        begin, end = starts[image], starts[image + 1]
         seen[:] = 0
-        order = np.argsort(-score[begin:end], kind="mergesort")
-        for rank in range(end - begin):
-            d = begin + order[rank]
-            box = boxes[d]
-            x, y, w, h = xywh[0, d], xywh[1, d], xywh[2, d], xywh[3, d]
+        for rank in range(starts[image + 1] - starts[image]):
+            d = order[starts[image] + rank]
+            x, y, w, h = xs[d], ys[d], ws[d], hs[d]
             count, covered, nearest, free = 0, 0, -1, -1
             best_iou, free_iou, crowd_iou, inside = 0.0, 0.0, 0.0, 0.0
             for g in range(truth_starts[image], truth_starts[image + 1]):
-                gx, gy, gw, gh = truth_xywh[0, g], truth_xywh[1, g], truth_xywh[2, g], truth_xywh[3, g]
+                gx, gy, gw, gh = gxs[g], gys[g], gws[g], ghs[g]
                 across, down = min(x + w, gx + gw) - max(x, gx), min(y + h, gy + gh) - max(y, gy)
                 if min(across, down) <= 0:
                     continue
@@ -103,52 +105,47 @@ def match_images(
                 if crowd[g]:
                     crowd_iou = max(crowd_iou, iou)
                 else:
-                    specimens[g].best_iou = max(specimens[g].best_iou, iou)
+                    best_ious[g] = max(best_ious[g], iou)
                     covered += shared >= 0.5 * gw * gh
                     inside = max(inside, share)
                     if iou > best_iou:
                         best_iou, nearest = iou, g
-                    if iou > free_iou and specimens[g].identified_by < 0:
+                    if iou > free_iou and identified_by[g] < 0:
                         free_iou, free = iou, g
                 near[count], overlap[count] = g, share if crowd[g] else iou
                 count += overlap[count] >= 0.5
 
             # The identification rule: no cap, and a crowd region is judged by plain IoU.
             if free_iou >= 0.5:
-                specimens[free].identified_by = d
-            box.identified = free if free_iou >= 0.5 else -2 if crowd_iou >= 0.5 else -1
+                identified_by[free] = d
+            identified[d] = free if free_iou >= 0.5 else -2 if crowd_iou >= 0.5 else -1
 
-            box.rank, box.outcome, box.cause = rank, _BEYOND_CAP, -1
-            outside, first = _outside(w * h), -1
+            outside, first, outcome, cause = _outside(w * h), -1, _BEYOND_CAP, -1
             if rank < cap:
-                box.hit, box.skip, first = _coco_rule(d, outside, count, near, overlap, ignored, crowd, taken, found_by)
-                box.outcome = _FOUND if first >= 0 else _IGNORED if box.skip & 1 else _FALSE_ALARM
-            box.specimen_id = first if first >= 0 else nearest
-            if box.outcome == _FALSE_ALARM:
+                hit[d], skips, first = _coco_rule(d, outside, count, near, overlap, ignored, crowd, taken, found_by)
+                skip[d], outcome = skips, _FOUND if first >= 0 else _IGNORED if skips & 1 else _FALSE_ALARM
+            if outcome == _FALSE_ALARM:
                 if best_iou >= 0.5:
-                    box.cause = _DUPLICATE
+                    cause = _DUPLICATE
                 elif covered >= 2:
-                    box.cause = _SEVERAL
+                    cause = _SEVERAL
                 elif inside >= 0.8:
-                    box.cause = _PART
+                    cause = _PART
                 else:
-                    box.cause = _POOR_FIT if max(best_iou, crowd_iou) >= TOUCHING_IOU else _BACKGROUND
+                    cause = _POOR_FIT if max(best_iou, crowd_iou) >= TOUCHING_IOU else _BACKGROUND
+            ranks[d], outcomes[d], causes[d], specimen_ids[d] = rank, outcome, cause, first if first >= 0 else nearest
 
-            box.class_rank = seen[category[d] + 1]
-            seen[category[d] + 1] += 1
-            if by_class and box.class_rank < cap:
+            own = category[d]
+            class_ranks[d] = class_rank = seen[own + 1]
+            seen[own + 1] += 1
+            if by_class and class_rank < cap:
                 same = 0
                 for c in range(count):
                     near[same], overlap[same] = near[c], overlap[c]
-                    same += truth_category[near[c]] == category[d]
-                box.class_hit, box.class_skip, _ = _coco_rule(
+                    same += truth_category[near[c]] == own
+                class_hit[d], class_skip[d], _ = _coco_rule(
                     d, outside, same, near, overlap, ignored, crowd, class_taken, class_found_by
                 )
-
-    for g in range(n):
-        specimens[g].class_found_by = class_found_by[g, 0]
-        for t in range(_STEPS):
-            specimens[g].found_by[t] = found_by[g, t]
 
 
 @njit(cache=True, nogil=True)

@@ -1,7 +1,11 @@
 """The one matching pass. Boxes are taken in descending score, so raising the confidence never changes a match."""
 
+import os
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,23 +15,15 @@ from core.scoring.terms import FALSE_ALARM_CAUSES, IOU_THRESHOLDS, OUTCOMES, STO
 from core.tables import XYWH
 
 BOX_COLUMNS = ["image_id", "label_id", "category_id", *XYWH, "score"]
-_BOX = np.dtype(
-    [
-        *((name, np.int64) for name in ("hit", "skip", "class_hit", "class_skip")),
-        *((name, np.int32) for name in ("rank", "class_rank", "specimen_id", "identified")),
-        *((name, np.int8) for name in ("outcome", "cause")),
-    ],
-    align=True,
+# What the kernel reads and writes, in its order.
+_BOXES = dict.fromkeys(XYWH, np.float64) | {"category_id": np.int32}
+_SPECIMENS = _BOXES | {"area": np.float64, "crowd": np.bool_}
+_RESULTS = (
+    dict.fromkeys(("hit", "skip", "class_hit", "class_skip"), np.int64)
+    | dict.fromkeys(("rank", "class_rank", "specimen_id", "identified"), np.int32)
+    | dict.fromkeys(("outcome", "cause"), np.int8)
 )
-_SPECIMEN = np.dtype(
-    [
-        ("best_iou", np.float64),
-        ("identified_by", np.int32),
-        ("class_found_by", np.int32),
-        ("found_by", np.int32, len(IOU_THRESHOLDS)),
-    ],
-    align=True,
-)
+_THREADS = min(os.cpu_count() or 1, 4)
 
 
 @dataclass(frozen=True)
@@ -51,68 +47,72 @@ def match(specimens: pd.DataFrame, boxes: pd.DataFrame, *, cap: int, by_class: b
     """Match `boxes` (BOX_COLUMNS) to `specimens`, which are in order of image and indexed by their ids."""
     from core.scoring import kernels
 
-    image, truth_image = boxes["image_id"].to_numpy(np.int32), specimens["image_id"].to_numpy(np.int32)
-    by_image = np.argsort(image, kind="stable")
-    edges = np.arange(max(image.max(initial=-1), truth_image.max(initial=-1)) + 2, dtype=np.int32)
-    score = boxes["score"].to_numpy(np.float64)[by_image]
-    box_rows, specimen_rows = np.zeros(len(boxes), _BOX), np.zeros(len(specimens), _SPECIMEN)
-    specimen_rows["identified_by"] = -1
-    crowd = specimens["crowd"].to_numpy(bool, copy=True)
-    # NumPy's sorts and gathers, like the kernel, let go of the GIL, so a second thread takes a share of the work.
-    with ThreadPoolExecutor(1) as helper:
-        ranked = helper.submit(_ranked, boxes, by_image, score)
-        kernels.match_images(
-            np.searchsorted(image[by_image], edges),
-            np.stack([boxes[side].to_numpy(np.float64)[by_image] for side in XYWH]),
-            boxes["category_id"].to_numpy(np.int32)[by_image],
-            score,
-            np.searchsorted(truth_image, edges),
-            np.stack([specimens[side].to_numpy(np.float64) for side in XYWH]),
-            specimens["category_id"].to_numpy(np.int32, copy=True),
-            specimens["area"].to_numpy(np.float64, copy=True),
-            crowd,
-            cap,
-            by_class,
-            box_rows,
-            specimen_rows,
+    source = _ranking(boxes["score"].to_numpy(np.float64), boxes["image_id"].to_numpy())
+    results = {name: np.zeros(len(boxes), kind) for name, kind in _RESULTS.items()}
+    best_iou, identified_by = np.zeros(len(specimens)), np.full(len(specimens), -1, np.int32)
+    found_by, class_found_by = np.full((2, len(specimens), len(IOU_THRESHOLDS)), -1, np.int32)
+    # NumPy's gathers, like the kernel, let go of the GIL.
+    with ThreadPoolExecutor(_THREADS) as pool:
+        given = [boxes[name].to_numpy() for name in BOX_COLUMNS]
+        columns = dict(zip(BOX_COLUMNS, pool.map(lambda values: values[source], given), strict=True))
+        image, truth_image = columns["image_id"], specimens["image_id"].to_numpy()
+        images = max(image.max(initial=-1), truth_image.max(initial=-1)) + 1
+        starts, truth_starts = (
+            np.append(0, np.bincount(ids, minlength=images).cumsum()) for ids in (image, truth_image)
         )
-    ranking, columns = ranked.result()
-    box_rows = box_rows.take(ranking)
-    columns |= {name: box_rows[name].copy() for name in _BOX.names or ()}
+        own = (_stable_order(image), _arrays(columns, _BOXES), tuple(results.values()))
+        truth = (_arrays(specimens, _SPECIMENS), (best_iou, identified_by, found_by, class_found_by))
+        cuts = [0, *np.searchsorted(starts, np.arange(1, _THREADS) * len(boxes) // _THREADS), images]
+        shares = [slice(first, last + 1) for first, last in pairwise(cuts)]
+        list(pool.map(lambda s: kernels.match_images(starts[s], *own, truth_starts[s], *truth, cap, by_class), shares))
+
     # The last two entries map -2 and -1 to themselves.
     specimen_ids = np.append(specimens.index.to_numpy(np.int32), np.array([-2, -1], np.int32))
-    columns["specimen_id"] = specimen_ids[columns["specimen_id"]]
-    columns["identified"] = specimen_ids[columns["identified"]]
+    columns |= results | {name: specimen_ids[results[name]] for name in ("specimen_id", "identified")}
     columns["outcome"] = pd.Categorical.from_codes(columns["outcome"], OUTCOMES)
     columns["cause"] = pd.Categorical.from_codes(columns["cause"], FALSE_ALARM_CAUSES)
-    detections = pd.DataFrame(columns, copy=False)
 
-    detection_ids = np.full(len(boxes) + 1, -1, np.int32)
-    detection_ids[ranking] = np.arange(len(boxes), dtype=np.int32)
-    rows = specimen_rows[~crowd]
-    found_by, identified_by = detection_ids[rows["found_by"]], detection_ids[rows["identified_by"]]
-    scores, labels = np.append(columns["score"], np.nan), np.append(columns["label_id"], -1).astype(np.int32)
-    beyond_cap = np.append(columns["rank"], 0)[identified_by] >= cap
-    cause = np.select([found_by[:, 0] >= 0, beyond_cap, rows["best_iou"] >= kernels.TOUCHING_IOU], [-1, 1, 0], 2)
-    scored = specimens.loc[~crowd, ["image_id", "category_id", "area"]].assign(
+    def of(ids: Array, name: str, absent: float) -> Array:
+        values = np.full(len(ids), absent, np.float64 if name == "score" else np.int32)
+        values[ids >= 0] = columns[name][ids[ids >= 0]]
+        return values
+
+    scored = ~specimens["crowd"].to_numpy(bool)
+    found_by, identified_by, best_iou = found_by[scored], identified_by[scored], best_iou[scored]
+    beyond_cap = of(identified_by, "rank", 0) >= cap
+    cause = np.select([found_by[:, 0] >= 0, beyond_cap, best_iou >= kernels.TOUCHING_IOU], [-1, 1, 0], 2)
+    outcomes = specimens.loc[scored, ["image_id", "category_id", "area"]].assign(
         detection_id=found_by[:, 0],
-        score=scores[found_by[:, 0]],
-        label_id=labels[found_by[:, 0]],
-        best_iou=rows["best_iou"],
+        score=of(found_by[:, 0], "score", np.nan),
+        label_id=of(found_by[:, 0], "label_id", -1),
+        best_iou=best_iou,
         miss_cause=pd.Categorical.from_codes(cause, STORED_MISS_CAUSES),
-        class_score=scores[detection_ids[rows["class_found_by"]]],
+        class_score=of(class_found_by[scored, 0], "score", np.nan),
         identified_by=identified_by,
-        identified_score=scores[identified_by],
-        identified_label=labels[identified_by],
+        identified_score=of(identified_by, "score", np.nan),
+        identified_label=of(identified_by, "label_id", -1),
     )
-    return Matches(detections, scored, found_by, cap, by_image[ranking])
+    return Matches(pd.DataFrame(columns, copy=False), outcomes, found_by, cap, source)
 
 
-def _ranked(boxes: pd.DataFrame, by_image: Array, score: Array) -> tuple[Array, dict[str, Array]]:
-    """The order of descending score among the boxes taken by image, and their columns in that order."""
-    ranking = np.argsort(-score, kind="stable")
-    source = by_image[ranking]
-    return ranking, {name: boxes[name].to_numpy()[source] for name in BOX_COLUMNS}
+def _arrays(columns: Mapping[str, Any] | pd.DataFrame, kinds: Mapping[str, Any]) -> tuple[Array, ...]:
+    """Contiguous and writable, since Numba would compile anew for any other kind of array."""
+    return tuple(np.require(columns[name], kind, "CWE") for name, kind in kinds.items())
+
+
+def _stable_order(keys: Array) -> Array:
+    """A stable argsort of integers from 0 up. With its position in each key's low bits, the vectorised sort serves."""
+    packed = keys.astype(np.int64)
+    packed <<= 32
+    packed |= np.arange(len(keys), dtype=np.int32)
+    packed.sort()
+    return packed.astype(np.int32)
+
+
+def _ranking(score: Array, image: Array) -> Array:
+    """Positions by descending score; ties go by image, then by position."""
+    by_image, places = _stable_order(image), np.unique(-score, return_inverse=True)[1]
+    return by_image[_stable_order(places[by_image])]
 
 
 def member(ids: Array, chosen: Array) -> Array:
