@@ -160,9 +160,12 @@ def _specimens(part: Annotations, truth: Truth, options: Options, notes: list[st
     check_crowding(row[keep], images["file_name"], part.source)
     xywh, area, sizes = xywh[keep], values[keep, 4], sizes[keep]
     stated = np.isfinite(area) & (area >= 0) & (box_format == "xywh")
+    repeated = pd.DataFrame(np.column_stack([row[keep], category_id[keep], xywh])).duplicated().to_numpy()
     oddities = {
         "without width or height, which nothing can match": (xywh[:, 2:] == 0).any(axis=1),
         "wholly outside the image": ((xywh[:, :2] > sizes) & (sizes > 0) | (xywh[:, :2] < -xywh[:, 2:])).any(axis=1),
+        "with an area of 0, and so counted as small": stated & (area == 0) & (xywh[:, 2:] > 0).all(axis=1),
+        "given twice, and so to be found twice": repeated,
     }
     for oddity, mask in oddities.items():
         if mask.any():

@@ -25,7 +25,10 @@ from core.tables import Truth
 _COLUMNS = (
     ("file_name", "file", "image", "image_name", "image_path", "image_file", "file_path", "path", "img", "photo"),
     ("image_id", "image_key"),
-    ("label", "category", "category_name", "class_name", "species", "scientificName", "taxon", "name", "class"),
+    (
+        *("label", "category", "category_name", "class_name", "label_name", "species", "scientificName", "taxon"),
+        *("species_name", "taxon_name", "name", "class", "common_name", "vernacularName"),
+    ),
     ("category_id", "class_id", "label_id"),
     ("score", "confidence", "conf", "probability", "prob"),
     ("xmin", "x1", "left", "bbox_left"),
@@ -152,7 +155,7 @@ def _read(path: Path, kind: str, options: Options) -> _Table:
         f"Columns of {path.name}: {quoted(own[name] for name in columns)} as "
         f"{geometry.describe(options.box_format or box_format)}; "
         + "; ".join(f"{source} as the {role}" for role, source in sources.items() if source)
-        + ("." if sources["label"] else "; none as the label, so all boxes are of one class.")
+        + ("." if sources["label"] else "; no column is named label, so all boxes are of one class.")
     )
     return _Table(path, rows, "row" if kind == "parquet" else "line", box_format, boxes, values, ~blank, note)
 

@@ -92,3 +92,17 @@ def test_category_ids_typed_as_text_keep_their_order(truth_of):
 def test_a_taxonomy_without_its_column_of_names(folder, truth_of):
     taxa = write(folder / "taxa.csv", "tribe,genus,trained\nIpini,Ips,yes\nIpini,Ips,no\n")
     assert "names none of the dataset's categories" in refusal(truth_of, coco(), taxonomy=taxa)
+
+
+def test_a_column_of_labels_under_another_name(truth_of):
+    for name in ("LabelName", "common name"):
+        assert specimens(truth_of(files.table_text(scores=False).replace("label", name), "boxes.csv")) == EXPECTED
+
+
+def test_repeated_boxes_and_areas_of_zero_are_kept_and_told(truth_of):
+    document = coco([*files.BOXES, files.BOXES[3]])
+    document["annotations"][1]["area"] = 0
+    truth = truth_of(document)
+    assert len(truth.specimens) == 13
+    assert "1 box given twice, and so to be found twice (first at annotation 13)" in said(truth)
+    assert "1 box with an area of 0, and so counted as small (first at annotation 2)" in said(truth)
