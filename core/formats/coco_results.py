@@ -12,7 +12,6 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from core.boxes import Array
 from core.formats.found import Collector, Found
 from core.formats.jsonfile import Entry, check_nesting, json_lines, without_decimals
 from core.formats.text import decode, read_bytes
@@ -23,20 +22,13 @@ _TAIL_BYTES = 256
 _BATCH_ROWS = 1 << 16
 _OFFLINE: dict[str, Any] = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
 _QUERY = """
-    SELECT {image}, {label}, bbox[1], bbox[2], bbox[3], bbox[4], score, len(bbox)
+    SELECT {image}, {label}, bbox[1], bbox[2], bbox[3], if(len(bbox) = 4, bbox[4], NULL), score
     FROM read_json(?, format = 'array', records = true, compression = 'uncompressed', hive_partitioning = false,
                    columns = {{{image}: 'JSON', {label}: 'JSON', bbox: 'DOUBLE[]', score: 'DOUBLE'}})
 """
 
 
-def _codes(column: pa.Array, known: dict[str, int]) -> Array:
-    """Each value's position in `known`, which grows by the values that are new."""
-    encoded = column.dictionary_encode()
-    positions = [known.setdefault(value, len(known)) for value in encoded.dictionary.to_pylist()]
-    return np.array(positions, dtype=np.int32)[encoded.indices.to_numpy()]
-
-
-def _plain_keys(literals: dict[str, int]) -> list[str] | None:
+def _plain_keys(literals: list[str]) -> list[str] | None:
     """JSON literals as keys, if each is an integer or a simple string and no two say the same."""
     plain = re.compile(r'-?\d+(?:\.0+)?|"[^"\\]*"').fullmatch
     keys = [text[1:-1] if text[0] == '"' else without_decimals(text) for text in literals if plain(text)]
@@ -49,33 +41,28 @@ def _read_columns(path: Path, image: str, label: str) -> Found | None:
     # DuckDB takes a list that was cut short after a comma for a whole one.
     if not re.search(rb"}\s*]\s*\Z", read_bytes(path, _TAIL_BYTES, last=True)):
         return None
-    images: dict[str, int] = {}
-    labels: dict[str, int] = {}
-    batches = []
     literal = re.sub(r"[*?\[]", r"[\g<0>]", path.resolve().as_posix())
     try:
         with duckdb.connect(config=_OFFLINE) as db:
             db.execute("SET enable_progress_bar = false")
             rows = db.sql(_QUERY.format(image=image, label=label), params=[literal])
-            for batch in rows.to_arrow_reader(_BATCH_ROWS):
-                if any(column.null_count for column in batch.columns) or (batch[7].to_numpy() != 4).any():
-                    return None
-                numbers = (column.to_numpy() for column in batch.columns[2:7])
-                batches.append((_codes(batch[0], images), _codes(batch[1], labels), *numbers))
+            columns = rows.to_arrow_reader(_BATCH_ROWS).read_all().columns
     except (duckdb.Error, pa.ArrowException, OSError, UnicodeError):
         return None
-    image_keys, label_keys = _plain_keys(images), _plain_keys(labels)
+    if not len(columns[0]) or any(column.null_count for column in columns):
+        return None
+    images, labels = (column.dictionary_encode().combine_chunks() for column in columns[:2])
+    image_keys, label_keys = (_plain_keys(column.dictionary.to_pylist()) for column in (images, labels))
     if not image_keys or not label_keys:
         return None
-    image_codes, label_codes, *columns = zip(*batches, strict=True)
-    value = np.concatenate([piece for column in columns for piece in column]).reshape(5, -1)
+    value = np.concatenate([piece.to_numpy() for column in columns[2:] for piece in column.chunks]).reshape(5, -1)
     return Found(
         source=path,
         format="coco-results",
         images=image_keys,
         labels=label_keys,
-        image=np.concatenate(image_codes),
-        label=np.concatenate(label_codes),
+        image=images.indices.to_numpy(),
+        label=labels.indices.to_numpy(),
         numbers=value[:4].T,
         score=value[4],
         place=lambda n: f"record {n + 1}",
