@@ -25,8 +25,11 @@ _CHANGED_IN_8_4 = {"v10Detect": ("YOLOv10", 0.561, 0.505), "RTDETRDecoder": ("RT
 def load_checkpoint(spec: DetectorSpec, checkpoint: Path, settings: dict[str, Any] | None = None) -> Network:
     ultralytics = import_ultralytics()
     with model_errors(f"{checkpoint} cannot be loaded", "Give a checkpoint that Ultralytics saved, such as best.pt."):
-        model = _opened(ultralytics, checkpoint.absolute())
+        model = _opened(ultralytics.YOLO, checkpoint.absolute())
         head = type(model.model.model[-1]).__name__
+        # Early 8.3 releases do not change class by themselves, and would read RT-DETR's output as YOLO's.
+        if head == "RTDETRDecoder" and not isinstance(model, ultralytics.RTDETR):
+            model = _opened(ultralytics.RTDETR, checkpoint.absolute())
     if model.task not in ("detect", "segment", "pose"):
         raise ModelError(f"{checkpoint} is a model for the task {model.task!r}. Give one that makes upright boxes.")
     settings = {
@@ -51,12 +54,12 @@ def load_checkpoint(spec: DetectorSpec, checkpoint: Path, settings: dict[str, An
     return network
 
 
-def _opened(ultralytics: Any, checkpoint: Path) -> Any:
+def _opened(model_class: Any, checkpoint: Path) -> Any:
     # Ultralytics edits the path that it is given: it drops apostrophes, and swaps YOLOv5 names for others to download.
     if "'" not in str(checkpoint) and not re.search("yolov[35]", str(checkpoint)):
-        return ultralytics.YOLO(str(checkpoint))
+        return model_class(str(checkpoint))
     with tempfile.TemporaryDirectory() as folder:
-        return ultralytics.YOLO(shutil.copyfile(checkpoint, Path(folder) / "model.pt"))
+        return model_class(shutil.copyfile(checkpoint, Path(folder) / "model.pt"))
 
 
 def load_published(spec: DetectorSpec, repo: str) -> Network:

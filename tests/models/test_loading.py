@@ -11,6 +11,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
+from PIL import Image
 
 from core.errors import InputError, MissingExtraError, ModelError, NotFoundError
 from core.models import yolo_world
@@ -18,6 +19,7 @@ from core.models.base import DetectorSpec
 from core.models.loading import load_detector
 from core.models.runtime import choose_device
 from core.models.weights import fetch_files, fetch_pretrained
+from core.models.yolo_import import import_ultralytics
 from core.models.yolo_loading import version_notes
 from tests.models.tiny_checkpoints import NAMES, save_yolo
 
@@ -149,6 +151,15 @@ def test_a_checkpoint_records_what_it_is(tiny_weights, tmp_path):
 def test_the_named_file_is_loaded_whatever_its_name(tiny_weights, tmp_path, name):
     shutil.copy(next(tiny_weights("yolov8x_species_detector").glob("*v8x_species*/model.pt")), tmp_path / name)
     assert load_detector(DetectorSpec(tmp_path / name)).names == list(NAMES.values())
+
+
+@pytest.mark.models
+def test_rtdetr_gives_the_same_boxes_where_ultralytics_takes_it_for_yolo(tiny_weights, monkeypatch):
+    spec = DetectorSpec("rtdetrx_species_detector", weights=tiny_weights("rtdetrx_species_detector"), imgsz=160)
+    image, ultralytics = Image.new("RGB", (200, 100), "grey"), import_ultralytics()
+    expected = load_detector(spec).detect_image(image)
+    monkeypatch.setattr(ultralytics.YOLO, "__init__", ultralytics.engine.model.Model.__init__)  # as 8.3.139 does
+    assert load_detector(spec).detect_image(image).xyxy.tolist() == expected.xyxy.tolist() != []
 
 
 @pytest.mark.models
