@@ -147,6 +147,9 @@ def run_audio(
     """Put each clip of `source` to `model`, then score and keep the answers. The same call resumes a stopped run."""
     store.check_free("run", name)
     _check_options(model, fit_on, limit, seconds, threshold, template, batch_size)
+    say = note or (lambda message: None)
+    if sources.is_on_hub(str(source)):
+        say(f"Listing the clips of {source} on the Hub, which reads the text columns of every file.")
     listing = sources.list_clips(str(source), tasks, components, without)
     lengths = {component: seconds or clip_seconds(component) for component in listing.tasks}
     rows = listing.first(limit)
@@ -154,14 +157,16 @@ def run_audio(
     notes = list(listing.notes)
     if limited := len(rows) < len(listing.rows):
         notes.append(
-            f"Only the first {len(rows):,} of {len(listing.rows):,} clips were run, so the scores are not the whole "
-            "set's. Answers are still mapped onto the whole set's labels; chance is for the labels that were met."
+            f"Only the first {len(rows):,} of {len(listing.rows):,} clips are run, so the scores are not the whole "
+            "set's. Answers are still mapped onto the whole set's labels; chance is for the labels that are met."
         )
     answerer: Any = model if model == BASELINE else locate(store, model)
     if model == BASELINE:
         examples = listing if fit_on is None else sources.list_examples(str(fit_on), listing.tasks)
         answerer, rows["group"], fitted = sources.fit_baseline(examples, rows, lengths, by_fold=fit_on is None)
         notes += fitted
+    for message in notes:
+        say(message)
     job = AudioJob(
         answerer,
         {key: Component(task, listing.labels(key), lengths[key]) for key, task in listing.tasks.items()},

@@ -185,7 +185,8 @@ def compare_audio(a: Run, b: Run, *, cleaned: bool = False) -> pd.DataFrame:
 def readable_comparison(table: pd.DataFrame) -> pd.DataFrame:
     """The result of `compare_audio`, narrow enough for a terminal."""
     differences = [with_interval(row, "difference") for row in table.to_dict("records")]
-    shown = table.assign(metric=table["metric"].map(METRIC_NAMES), difference=differences)
+    verdicts = table["verdict"] + np.where(table["clear"] & table["few_clips"], ", but small sample", "")
+    shown = table.assign(metric=table["metric"].map(METRIC_NAMES), difference=differences, verdict=verdicts)
     columns = ["component", "metric", "a", "b", "difference", "verdict", "clips", "unshared"]
     return shown[columns].rename(columns={"a": "A", "b": "B", "difference": "B - A", "unshared": "in one run only"})
 

@@ -18,6 +18,7 @@ from core.models.catalogue import catalogue
 from core.models.classifiers.backbone import DEFAULT_BACKBONE, DEFAULT_RESOLUTION, Backbone
 from core.models.classifiers.fitted import read_config
 from core.models.classifiers.loading import is_classifier
+from core.models.weights import folder_option
 from core.store.catalogue import Store
 from core.store.datasets import save_dataset
 from core.store.entries import Dataset, Run
@@ -62,7 +63,8 @@ def fit(
     folder = _fit_folder(store, name, out, replace)
     training = choose_training(source, _many(splits), _many(exclude), max_per_taxon)
     local = Path(backbone).expanduser()
-    encoder = Backbone(str(local.resolve()) if local.is_dir() else str(backbone), resolution, device)
+    with folder_option("--backbone"):
+        encoder = Backbone(str(local.resolve()) if local.is_dir() else str(backbone), resolution, device)
     return fit_classifier(training, encoder, folder, progress)
 
 

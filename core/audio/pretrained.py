@@ -1,6 +1,7 @@
 """Audio models from transformers: Qwen2-Audio, which writes an answer, and CLAP, which scores each label."""
 
 import json
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,7 +11,7 @@ import numpy as np
 
 from core.audio.asking import Answer, AudioModel, Question
 from core.audio.components import DETECTION
-from core.errors import ModelError, require
+from core.errors import ModelError, NotFoundError, require
 from core.models.runtime import choose_device, model_errors, package_versions
 from core.models.weights import fetch_pretrained, sha256, weight_files
 
@@ -31,6 +32,11 @@ def load_pretrained(
     """Load a Hub name, an alias or a folder. `captioned` names the components that need captions."""
     if "naturelm" in name.lower() and not Path(name).is_dir():
         raise ModelError(_NATURELM)
+    if not (name in ALIASES or Path(name).is_dir() or re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name)):
+        raise NotFoundError(
+            f"There is no audio model {name!r}. Give baseline, {', '.join(ALIASES)}, the Hub name or folder of such a "
+            "model, or file.py:function."
+        )
     require("transformers", "models")
     device = choose_device(device)
     folder = fetch_pretrained(ALIASES.get(name, name), weights)

@@ -56,6 +56,7 @@ def list_clips(
     """List a source's clips. A component whose task nothing states is taken as classification."""
     located, rows = _list(source)
     present = rows["component"].unique().tolist()
+    components, without = ([names] if isinstance(names, str) else names for names in (components, without))
     if absent := [name for name in (*components, *without) if name not in present]:
         raise InputError(f"{source} has no component {brief(absent[0])}. It has {quoted(present, shown=30)}.")
     stated = resolve_tasks(rows, tasks)
@@ -80,13 +81,16 @@ def list_examples(source: str, tasks: Mapping[str, str]) -> Listing:
     return Listing(located, rows, dict(tasks), [])
 
 
+def is_on_hub(source: str) -> bool:
+    return parquet.is_remote(source) or (source == "beans-zero" and not Path(source).exists())
+
+
 def _list(source: str) -> tuple[str, pd.DataFrame]:
-    path = Path(source).expanduser()
-    if parquet.is_remote(source) or (source == "beans-zero" and not path.exists()):
+    if is_on_hub(source):
         located = source if parquet.is_remote(source) else parquet.BEANS_ZERO
         rows = parquet.list_parquet(parquet.hub_files(located))
     else:
-        path = path.resolve()
+        path = Path(source).expanduser().resolve()
         located, rows = str(path), _list_folder(path) if path.is_dir() else _list_file(path)
     if rows.empty:
         raise InputError(f"{source} lists no clips. Add a row for each.")

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from core.cli.common import WorkspaceOption, note, notes, open_store, print_frame, print_json, progress_bar
+from core.cli.inference import Teller, stoppable
 
 if TYPE_CHECKING:
     from core.store.entries import Run
@@ -83,7 +84,7 @@ def score(
     from core.api.audio import score_audio
 
     run = score_audio(open_store(workspace), file, name=name, tasks=_tasks(task), clips=clips, spice=spice)
-    _report(run, style)
+    _report(run, style, Teller())
 
 
 @app.command()
@@ -117,8 +118,8 @@ def run(
 ) -> None:
     """Put clips to a model, then score its answers and keep them as a run."""
     from core.api.audio import run_audio
-    from core.cli.inference import stoppable
 
+    say = Teller()
     with stoppable(), progress_bar(name) as progress:
         finished = run_audio(
             open_store(workspace),
@@ -141,15 +142,15 @@ def run(
             spice=spice,
             scheduler=scheduler,
             progress=progress,
-            note=note,
+            note=say,
             arguments=sys.argv[1:],
         )
-    _report(finished, style)
+    _report(finished, style, say)
 
 
-def _report(finished: "Run", style: Format) -> None:
+def _report(finished: "Run", style: Format, say: Teller) -> None:
     print_metrics(finished, style, intervals=False)
-    notes(finished.meta["notes"])
+    say(*finished.meta["notes"])
     note(
         f"Kept as the run '{finished.name}'. `taxonlens metrics` adds intervals; `taxonlens dashboard` shows each clip."
     )

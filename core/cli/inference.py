@@ -29,6 +29,17 @@ def stoppable(message: str = "Stopped.") -> Iterator[None]:
         raise typer.Exit(130) from None
 
 
+class Teller:
+    """Prints a run's notes as they come, and afterwards the ones that it has not printed."""
+
+    def __init__(self) -> None:
+        self._said: set[str] = set()
+
+    def __call__(self, *messages: str) -> None:
+        notes([message for message in messages if message not in self._said])
+        self._said.update(messages)
+
+
 def run(
     dataset: Annotated[str, typer.Argument(help="A dataset of the workspace.")],
     model: Annotated[
@@ -69,17 +80,12 @@ def run(
 ) -> None:
     """Run a model over a dataset and score it. The same command resumes a run that was stopped."""
     options = {key: value for key, value in locals().items() if key != "workspace"}
-    said: list[str] = []
-
-    def say(message: str) -> None:
-        said.append(message)
-        note(message)
-
+    say = Teller()
     with stoppable(), progress_bar("Images") as progress:
         from core.api.inference import run_model
 
         finished = run_model(open_store(workspace), **options, progress=progress, note=say)
-    notes(message for message in finished.meta["notes"] if message not in said)
+    say(*finished.meta["notes"])
     note(f"Saved the run '{name}' ({finished.provenance['seconds']:.1f} s). Its scores: {_command('metrics', name)}")
 
 

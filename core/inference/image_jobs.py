@@ -20,6 +20,7 @@ from core.models.classifiers.loading import load_classifier
 from core.models.detector import rescaled
 from core.models.loading import load_detector
 from core.models.runtime import model_errors, package_versions
+from core.models.weights import folder_option
 from core.tables import EMPTY, FAILED, PROCESSED, XYWH, Records
 from core.taxonomy import Taxonomy
 
@@ -45,7 +46,8 @@ class ImageJob:
             found = index.find(targets[row] if (row := mapped.find(name)) >= 0 else name)
             return names[found] if found >= 0 else name
 
-        classifying = _Classifying(self.classifier, Ancestry(self.taxonomy, spelling), self.path or FAST)
+        with folder_option("--weights" if self.detector is None else "--classifier-weights"):
+            classifying = _Classifying(self.classifier, Ancestry(self.taxonomy, spelling), self.path or FAST)
         return classifying if self.detector is None else _Pipeline(_Detecting(self.detector), classifying)
 
 

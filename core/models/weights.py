@@ -1,6 +1,7 @@
 """Get a model's files from the Hugging Face Hub or from a folder, and fingerprint them."""
 
 import hashlib
+import json
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -96,6 +97,16 @@ def _download(repo: str) -> Path:
 
 
 @contextmanager
+def folder_option(flag: str) -> Iterator[None]:
+    """For a model whose folder is given by `flag`: a failure then names that option as the next step."""
+    try:
+        yield
+    except ModelError as error:
+        error.args = (str(error).replace(" --weights", f" {flag}"),)
+        raise
+
+
+@contextmanager
 def hub_errors(repo: str) -> Iterator[None]:
     """Turn the Hub client's errors into a `ModelError` with the next step."""
     from huggingface_hub import errors
@@ -117,7 +128,7 @@ def hub_errors(repo: str) -> Iterator[None]:
             f"{repo} has no {file} on the Hugging Face Hub, so it is not the kind of model that this needs. "
             f"Check the name, {_FOLDER_HINT}."
         ) from error
-    except (OSError, errors.HTTPError) as error:
+    except (OSError, errors.HTTPError, json.JSONDecodeError) as error:
         cause = next(iter(str(error.__cause__ or error).strip().splitlines()), type(error).__name__)
         raise ModelError(
             f"{repo} could not be fetched from the Hugging Face Hub ({cause}). "

@@ -1,5 +1,6 @@
 """YOLO-World: an Ultralytics detector whose classes are the CLIP embeddings of its prompts."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -10,7 +11,7 @@ from core.errors import ModelError
 from core.models.base import DetectorSpec
 from core.models.hf import load_pretrained
 from core.models.runtime import model_errors
-from core.models.weights import fetch_pretrained, sha256, weight_files
+from core.models.weights import fetch_pretrained, local_folder, sha256, weight_files
 
 # The encoder that the model was trained with. Ultralytics would install another package from GitHub to run it.
 TEXT_ENCODER = "openai/clip-vit-base-patch32"
@@ -36,7 +37,10 @@ def set_prompts(network: Any, spec: DetectorSpec) -> str:
     import torch
 
     prompts = list(spec.prompts or ())
-    folder = fetch_pretrained(TEXT_ENCODER, spec.weights)
+    beside = None
+    with suppress(ModelError):  # the checkpoint is not on the Hub, so the weights folder may be for it alone
+        beside = local_folder(TEXT_ENCODER, ["config.json"], spec.weights)
+    folder = fetch_pretrained(str(beside or TEXT_ENCODER))
     encoder, tokenizer = load_pretrained(folder, "CLIPModel", "AutoTokenizer", "cpu")
     limit = encoder.config.text_config.max_position_embeddings
     with torch.no_grad():

@@ -9,7 +9,7 @@ from core.api.audio_results import label_results
 from core.audio.components import CLASSIFICATION, DETECTION
 from core.store import audio as stored
 from dashboard import audio_page, parts
-from dashboard.figures.audio import confusion_grid
+from dashboard.figures.audio import NO_LABEL, confusion_grid
 
 LABELS_IN_GRID, LABELS_AT_HALF_WIDTH = 20, 8
 CONFUSIONS_LISTED = 200
@@ -68,8 +68,9 @@ with left:
     if len(labels) > LABELS_IN_GRID:
         st.caption(f"The {LABELS_IN_GRID} of {len(labels):,} labels with most mistakes.")
 with right:
-    if (row := audio_page.table(mistakes[:CONFUSIONS_LISTED], "confusions", select=True, italic=latin)) is not None:
-        open_cell(row)
+    listed = mistakes[:CONFUSIONS_LISTED].fillna(NO_LABEL)
+    if (row := audio_page.table(listed, "confusions", select=True, italic=latin)) is not None:
+        open_cell(mistakes.loc[row.name])
     parts.download(
         cells, "audio-confusions", f"CSV of all {len(cells):,}" if len(mistakes) > CONFUSIONS_LISTED else "CSV"
     )

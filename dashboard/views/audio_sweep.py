@@ -76,6 +76,8 @@ official = (
 )
 st.caption(f"An answer further than this from every label names none. {official}")
 cut_offs = results.cut_off_sweep(run, component["component"])
+if len(cut_offs.drop_duplicates(["found", "false_alarms"])) == 1:
+    st.caption("The cut-off changes nothing here, as when every answer is exactly a label.")
 sweep(cut_offs, component, "cut_off", "Cut-off, in edits", CUT_OFF if detects else cut_offs["at"].max(), 0)
 
 parts.section("Score threshold")

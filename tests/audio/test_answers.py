@@ -11,6 +11,7 @@ from typer.testing import CliRunner
 
 from core.api import audio_results as results
 from core.api.audio import audio_clips, audio_metrics, audio_reference, audio_summary, compare_audio, score_audio
+from core.api.audio_results import readable_comparison
 from core.audio.components import BENCHMARK_TASKS
 from core.cli.audio import app
 from core.errors import InputError
@@ -156,6 +157,9 @@ def test_comparison_pairs_clips_by_id(store, answers_file):
     # The runs' own intervals overlap; only pairing shows the difference. Both are near the normal approximation.
     assert row["a_high"] - row["a_low"] == pytest.approx(2 * 1.96 * (0.25 / 200) ** 0.5, rel=0.15)
     assert row["difference_high"] - row["difference_low"] == pytest.approx(3.92 * (0.06 * 0.94 / 200) ** 0.5, rel=0.15)
+    few = run("few", range(50), lambda n: n < 25)
+    verdicts = [readable_comparison(compare_audio(first, b))["verdict"][0] for first in (a, few)]
+    assert verdicts == ["B is better", "B is better, but small sample"]
 
 
 def test_runs_on_other_clips_are_not_compared(store, answers_file):

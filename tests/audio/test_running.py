@@ -20,7 +20,7 @@ from core.api import audio_results as results
 from core.api.audio import add_audio_sample, audio_clips, audio_metrics, compare_audio, run_audio
 from core.audio import sound, sources
 from core.cli.audio import app
-from core.errors import InputError, ModelError
+from core.errors import InputError, ModelError, NotFoundError
 from core.inference.loop import RunInterrupted
 from core.store.catalogue import Store
 from core.store.unfinished import unfinished_runs
@@ -77,7 +77,7 @@ def test_the_command_takes_a_file_a_component_and_a_limit(shards, tmp_path):
     options = ["--name", "r", "--component", "esc50", "--limit", "2", "--format", "json"]
     done = CliRunner().invoke(app, ["run", str(shards), f"{tmp_path}/mine.py:answer", *options])
     assert {name: (row["clips"], row["score"]) for name, row in json.loads(done.stdout).items()} == {"esc50": (2, 0.5)}
-    assert "Only the first 2 of 6 clips" in done.stderr
+    assert done.stderr.startswith("Only the first 2 of 6 clips") and done.stderr.count("Only the first") == 1
 
 
 def test_a_stopped_run_resumes_without_asking_again(store, shards, by_pitch):
@@ -155,6 +155,12 @@ def test_a_model_that_always_raises_leaves_nothing(store, tones):
     with pytest.raises(ModelError, match=r"ZeroDivisionError.*mend it\.$"):
         run_audio(store, tones, lambda *clip: 1 / 0, name="r")
     assert store.runs() == unfinished_runs(store) == []
+
+
+@pytest.mark.parametrize("model", ["baselin", "mine.py", "./absent"])
+def test_a_mistyped_model_is_told_the_choices(store, tones, model):
+    with pytest.raises(NotFoundError, match="Give baseline, qwen2-audio, clap"):
+        run_audio(store, tones, model, name="r")
 
 
 def test_a_script_that_exits_on_import_is_told_why(store, tones, tmp_path):
@@ -259,7 +265,7 @@ def hub(shards, monkeypatch):
 
 
 def test_from_the_hub_only_the_wanted_sound_is_fetched(store, hub, shards, by_pitch):
-    run = run_audio(store, "beans-zero", by_pitch, name="r", components=["captioning"], limit=2)
+    run = run_audio(store, "beans-zero", by_pitch, name="r", components="captioning", limit=2)
     assert audio_clips(run)["answer"].tolist() == ["a low tone sounds once", "a mid tone sounds once"]
     fetched = []
     for path in sorted(shards.iterdir()):

@@ -82,6 +82,13 @@ def test_labels_and_confusions(open_page, shown, scored):
     labels, confusions = shown(open_page("audio_labels", component="esc50"), "table")
     assert labels[["label", "found", "false_alarms"]].to_numpy().tolist() == [["rooster", 0, 0], ["dog", 1, 1]]
     assert confusions.to_numpy().tolist() == [["rooster", "dog", 1]]
+    _, confusions = shown(open_page("audio_labels", component="hiceas"), "table")
+    assert ["Minke whale", "(no label)", 1] in confusions.to_numpy().tolist()
+
+
+def test_a_sweep_that_is_flat_says_so(open_page, scored):
+    pages = [open_page("audio_sweep", audio_run=run, component="hiceas") for run in ("mine", "perfect")]
+    assert ["changes nothing" in text_of(page) for page in pages] == [False, True]
 
 
 def test_clips_are_filtered_and_explained(open_page, scored):

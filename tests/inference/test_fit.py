@@ -64,6 +64,19 @@ def test_a_fitted_classifier_runs_by_name_at_the_chosen_operating_point(store, m
     assert list(run.meta["card"]["thresholds"]) == ["0.90", "0.95", "0.99", "gallery"]
 
 
+def test_a_backbone_that_cannot_be_had_names_the_option_for_its_folder(store, mine, monkeypatch):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    config = json.loads((mine / "classifier.json").read_text())
+    config["backbone"]["source"] = "maker/encoder"
+    (mine / "classifier.json").write_text(json.dumps(config))
+    with pytest.raises(ModelError, match=r"folder with --backbone\.$"):
+        fit(store, "plates", name="other", backbone="maker/encoder")
+    with pytest.raises(ModelError, match=r"folder with --weights\.$"):
+        run_model(store, "plates", "mine", name="r")
+    with pytest.raises(ModelError, match=r"folder with --classifier-weights\.$"):
+        run_model(store, "plates", "contrast", classifier="mine", name="r")
+
+
 def test_the_two_paths_agree_and_a_stopped_run_resumes_exactly(store, mine):
     def stop(done, total):
         if done:

@@ -63,7 +63,12 @@ def hub(monkeypatch, tmp_path):
 
 @pytest.mark.parametrize(
     ("repo", "message"),
-    [("gated", "Accept its licence.*hf auth login"), ("absent", "Check the spelling"), ("other", "has no config.json")],
+    [
+        ("gated", "Accept its licence.*hf auth login"),
+        ("absent", "Check the spelling"),
+        ("other", "has no config.json"),
+        ("garbled", "Check the connection"),
+    ],
 )
 def test_each_refusal_of_the_hub_has_its_next_step(hub, repo, message):
     with pytest.raises(ModelError, match=message):
@@ -160,6 +165,16 @@ def test_rtdetr_gives_the_same_boxes_where_ultralytics_takes_it_for_yolo(tiny_we
     expected = load_detector(spec).detect_image(image)
     monkeypatch.setattr(ultralytics.YOLO, "__init__", ultralytics.engine.model.Model.__init__)  # as 8.3.139 does
     assert load_detector(spec).detect_image(image).xyxy.tolist() == expected.xyxy.tolist() != []
+
+
+@pytest.mark.models
+def test_yolo_world_takes_its_text_encoder_from_the_hub_unless_it_is_beside_it(
+    tiny_weights, hub, tmp_path, monkeypatch
+):
+    shutil.copy(tiny_weights("yoloworld_zero_shot_detector") / "yolov8x-worldv2.pt", tmp_path)
+    monkeypatch.setattr(yolo_world, "TEXT_ENCODER", "maker/gated")
+    with pytest.raises(ModelError, match="maker/gated is gated"):
+        load_detector(DetectorSpec("yoloworld_zero_shot_detector", weights=tmp_path))
 
 
 @pytest.mark.models
