@@ -14,6 +14,8 @@ T = TypeVar("T")
 _KEPT = 512
 # Work that last took less than this many seconds is waited for. Slower work starts once the page is drawn.
 _PATIENCE = 0.03
+# The browser, which often shares the machine, has the processor to itself for this long after a page is sent.
+_PAINTING = 0.15
 _worker = ThreadPoolExecutor(1)
 _futures: OrderedDict[Hashable, Future[Any]] = OrderedDict()
 _seconds: dict[str, float] = {}
@@ -58,8 +60,8 @@ def _submit(key: Hashable, name: str, work: Callable[[], Any]) -> Future[Any]:
 
 
 def rerun_when_ready() -> None:
-    st.session_state["_pending"] = [submit() for submit in st.session_state["_postponed"]]
-    if st.session_state["_pending"]:
+    if postponed := st.session_state["_postponed"]:
+        st.session_state["_pending"] = [_worker.submit(time.sleep, _PAINTING), *(submit() for submit in postponed)]
         _watch()
 
 

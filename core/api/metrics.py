@@ -70,10 +70,9 @@ def figures(run: Run, scope: Scope) -> dict[str, float]:
     stored = results.stored_figures(run)
     if scope in stored:
         return stored[scope]
-    images = results.selection(run, scope).images
-    if not len(images):
+    if not len(results.selection(run, scope).images):
         return dict.fromkeys(stored[Scope(scope.split)], np.nan)
-    return results.agnostic_evaluation(run, images).figures(scope, results.taxa(run))
+    return results.taxon_figures(run, scope)
 
 
 @lru_cache(1024)

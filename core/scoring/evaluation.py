@@ -103,13 +103,15 @@ class Evaluation:
             boxes["score"].to_numpy()[rows], identified[rows] >= 0, calibration.DETECTION_BINS
         )
 
-    def figures(self, scope: Scope, taxa: pd.DataFrame | None = None) -> dict[str, float]:
+    def figures(
+        self, scope: Scope, selection: Selection | None = None, taxa: pd.DataFrame | None = None
+    ) -> dict[str, float]:
         """Everything about one split, or a part of it, that needs no confidence.
 
-        `taxa` stands in for `self.taxa` where only the scope's own images were loaded.
+        Where only the boxes on the scope's own images were loaded, `selection` and `taxa` come from the store.
         """
         assert scope.split is not None
-        selection = self.selection(scope)
+        selection = selection or self.selection(scope)
         if scope.narrows_taxa:
             ranking = precision.rank_boxes(
                 self.matches, selection.images, by_class=False, categories=selection.categories

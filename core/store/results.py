@@ -15,6 +15,7 @@ from core.scoring.identification import Naming
 from core.scoring.matching import Matches, member
 from core.scoring.operating import Outcomes
 from core.scoring.scope import Scope, Selection, select
+from core.scoring.terms import IOU_THRESHOLDS
 from core.store import files
 from core.store.entries import Dataset, Run
 from core.tables import FAILED, NOT_REACHED, ClassifierCard
@@ -114,25 +115,33 @@ def scoped_outcomes(run: Run, scope: Scope, *, conf: float = 0.0) -> Outcomes:
 
 @lru_cache(2)
 def evaluation(run: Run) -> Evaluation:
-    return _evaluation(run, scored_images(run), run.query("FROM {run}.detections"))
+    return _evaluation(run, run.query("FROM {run}.detections").set_index("detection_id"))
 
 
-def agnostic_evaluation(run: Run, images: Array) -> Evaluation:
-    """Only what class-agnostic AP on `images` needs, which is quick to read for a single taxon."""
-    sql = "SELECT detection_id, image_id, rank, hit, skip FROM {run}.detections WHERE {images} ORDER BY detection_id"
-    return _evaluation(run, images, run.query(sql.replace("{images}", among("image_id", images))))
+def taxon_figures(run: Run, scope: Scope) -> dict[str, float]:
+    """Figures that are not stored. Only class-agnostic AP needs boxes, and only those on the taxon's photos."""
+    every, chosen = _agnostic_boxes(run), selection(run, scope)
+    ids = np.flatnonzero(member(every["image_id"], chosen.images))
+    kinds = {"image_id": np.int32, "rank": np.int32, "hit": np.int64, "skip": np.int64}
+    columns = {name: every[name][ids].astype(kind) for name, kind in kinds.items()}
+    return _evaluation(run, pd.DataFrame(columns, ids, copy=False)).figures(scope, chosen, taxa(run))
 
 
-def _evaluation(run: Run, images: Array, detections: pd.DataFrame) -> Evaluation:
-    own = specimens(run)
-    rows = member(own["image_id"].to_numpy(), images)
-    matches = Matches(detections.set_index("detection_id"), own[rows], _found_by(run)[rows], run.dataset.cap)
-    return Evaluation(run.dataset.truth, images, matches, naming(run), run.names_taxa)
+@lru_cache(_RUNS)
+def _agnostic_boxes(run: Run) -> dict[str, Array]:
+    """By detection id. The masks keep the bits for specimens of any size alone, so a box takes 12 bytes."""
+    masks = ", ".join(f"({name} & {(1 << len(IOU_THRESHOLDS)) - 1})::SMALLINT AS {name}" for name in ("hit", "skip"))
+    return run.arrays(f"SELECT image_id, rank, {masks} FROM {{run}}.detections")
+
+
+def _evaluation(run: Run, detections: pd.DataFrame) -> Evaluation:
+    matches = Matches(detections, specimens(run), _found_by(run), run.dataset.cap)
+    return Evaluation(run.dataset.truth, scored_images(run), matches, naming(run), run.names_taxa)
 
 
 @lru_cache(_RUNS)
 def _found_by(run: Run) -> Array:
-    return _matrices(run, "SELECT detection_ids FROM {run}.found_by", 10)["detection_ids"]
+    return _matrices(run, "SELECT detection_ids FROM {run}.found_by", len(IOU_THRESHOLDS))["detection_ids"]
 
 
 def among(column: str, ids: Array) -> str:
