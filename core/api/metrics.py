@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from core.api import resampling
+from core.api import glossary, resampling
+from core.api.rendering import with_interval
 from core.api.scopes import confidence, each_split
+from core.boxes import Array
 from core.scoring import hierarchy, operating, uncertainty
 from core.scoring.reference import agnostic_report
 from core.scoring.scope import Scope
@@ -17,6 +19,7 @@ from core.store import results
 from core.store.entries import Run
 
 _LEADING = ("ap", "ap50", "ar", "conf", "found", "missed", "false_alarms", "ignored", "precision", "recall")
+_SEPARATION = ("auroc", "fpr_at_95tpr")
 
 
 def metrics(
@@ -34,8 +37,15 @@ def metrics(
 
 def bounds(run: Run, scope: Scope, conf: float, crowd: bool = False) -> dict[str, float]:
     """`_low` and `_high` of each headline figure of one split."""
-    every = uncertainty.with_bounds(resampling.draws(run, scope, conf, crowd=crowd), resampling.units(run, scope)[0])
-    return {name: value for name, value in every.items() if name.endswith(("_low", "_high"))}
+    draws = resampling.draws(run, scope, conf, crowd=crowd)
+    if run.kind == "classifier":
+        weights = resampling.weights(run.dataset, resampling.population(run, scope.split))
+        draws |= hierarchy.resampled_errors(results.scoped_answers(run, scope, crowd=crowd), weights)
+    return _bounds_of(draws, resampling.units(run, scope)[0])
+
+
+def _bounds_of(draws: dict[str, Array], units: int) -> dict[str, float]:
+    return {name: value for name, value in uncertainty.with_bounds(draws, units).items() if name not in draws}
 
 
 def split_row(run: Run, scope: Scope, conf: float, *, crowd: bool = False) -> dict[str, Any]:
@@ -80,11 +90,24 @@ def _classifier_figures(run: Run, scope: Scope, crowd: bool) -> dict[str, float]
     return hierarchy.figures(results.scoped_answers(run, scope, crowd=crowd))
 
 
-def novelty(run: Run, *, crowd: bool = False) -> pd.DataFrame:
+def novelty(run: Run, crowd: bool = False, intervals: bool = False) -> pd.DataFrame:
     """A classifier's novelty AUROC and FPR@95 by rank, over all its splits."""
-    table = hierarchy.novelty(results.scoped_answers(run, Scope(), crowd=crowd))
-    columns = ["auroc", "fpr_at_95tpr", "n_known", "n_unknown"]
-    return pd.DataFrame.from_dict(table, orient="index", columns=columns).rename_axis("rank")
+    answers = results.scoped_answers(run, Scope(), crowd=crowd)
+    table = hierarchy.novelty(answers)
+    for rank, row in table.items() if intervals else ():
+        n, images = answers.ranks.index(rank), resampling.population(run, None)
+        kinds = (answers.image_id[rows] for rows in (answers.ideal_depth > n, answers.ideal_depth <= n))
+        units = min(resampling.count_units(run.dataset, images, own) for own in kinds)
+        row |= _bounds_of(hierarchy.resampled_novelty(answers, n, resampling.weights(run.dataset, images)), units)
+    columns = dict.fromkeys([*_SEPARATION, "n_known", "n_unknown", *(key for row in table.values() for key in row)])
+    return pd.DataFrame.from_dict(table, orient="index", columns=list(columns)).rename_axis("rank")
+
+
+def readable_novelty(run: Run, crowd: bool = False, intervals: bool = True) -> pd.DataFrame:
+    """`novelty` under plain headings, with its intervals in brackets."""
+    table = novelty(run, crowd, intervals)
+    cells = {key: [with_interval(row, key) for row in table.to_dict("records")] for key in _SEPARATION}
+    return table.assign(**cells)[[*_SEPARATION, "n_known", "n_unknown"]].reset_index().rename(columns=glossary.label)
 
 
 def reference(run: Run, conf: float | None = None, *, crowd: bool = False) -> dict[str, Any]:

@@ -71,8 +71,8 @@ def _print_readable(run: "Run", frame: "pd.DataFrame", style: str, crowd: bool) 
     from core.api import metrics as api
 
     print_frame(glossary.readable(frame, glossary.shown_metrics(run)), style)
-    if run.kind == "classifier" and len(novelty := api.novelty(run, crowd=crowd)):
-        print_frame(novelty.rename(columns=glossary.label), style, "Known against unknown taxa, all splits")
+    if run.kind == "classifier" and len(novelty := api.readable_novelty(run, crowd, "mean_depth_low" in frame)):
+        print_frame(novelty, style, "Known against unknown taxa, all splits")
     if "recall_low" in frame or "mean_depth_low" in frame:
         note(f"In brackets: 95% intervals, from resampling by {' and '.join(frame['resampled_by'].unique())}.")
     if "ap_low" in frame:

@@ -9,7 +9,7 @@ import numpy as np
 from core.boxes import Array
 from core.scoring import calibration
 from core.scoring.identification import weighted_sums
-from core.scoring.novelty import auroc, fpr_at_95
+from core.scoring.novelty import auroc, fpr_at_95, resampled
 from core.scoring.reference import reference_bands
 from core.scoring.uncertainty import ratio
 from core.tables import UNSEEN, ClassifierCard, Identifications, Truth
@@ -145,6 +145,22 @@ def figures(answers: Answers) -> dict[str, float]:
         f"{rank}_ece": calibration.calibration_error(answers.reliability(n)) for n, rank in enumerate(answers.ranks)
     }
     return {"specimens": len(answers)} | {name: float(values[0]) for name, values in rates(answers).items()} | errors
+
+
+def resampled_errors(answers: Answers, weights: Array) -> dict[str, Array]:
+    """Draws of each rank's calibration error. They give its interval, and are no use for a paired difference."""
+    draws = {}
+    for n, rank in enumerate(answers.ranks):
+        own = answers[answers.ideal_depth > n]
+        draws[f"{rank}_ece"] = calibration.resampled_error(
+            own.prob[:, n], own.correct[:, n], calibration.CLASSIFIER_BINS, own.image_id, weights
+        )
+    return draws
+
+
+def resampled_novelty(answers: Answers, rank: int, weights: Array) -> dict[str, Array]:
+    known = answers.ideal_depth > rank
+    return resampled(*answers.novelty_scores(rank), answers.image_id[known], answers.image_id[~known], weights)
 
 
 def novelty(answers: Answers) -> dict[str, dict[str, float]]:

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from core.boxes import Array
+from core.scoring.uncertainty import ratio
 
 
 def auroc(positives: Array, negatives: Array) -> float:
@@ -20,6 +21,30 @@ def fpr_at_95(positives: Array, negatives: Array, *, tail: float = 0.05) -> floa
     if not len(positives) or not len(negatives):
         return np.nan
     return float(np.mean(negatives >= np.quantile(positives, tail)))
+
+
+def resampled(
+    positives: Array, negatives: Array, positive_images: Array, negative_images: Array, weights: Array
+) -> dict[str, Array]:
+    """AUROC and FPR@95, one value a weighting. `weights` has a row for each image id."""
+    up, down = np.argsort(positives), np.argsort(negatives)
+    positives, positive_images = positives[up], positive_images[up]
+    negatives, negative_images = negatives[down], negative_images[down]
+    below, upto = (np.searchsorted(negatives, positives, side=side) for side in ("left", "right"))
+
+    def figures(drawn: Array) -> Array:
+        own, passed = drawn[:, positive_images], np.zeros((len(drawn), len(negatives) + 1), np.int32)
+        np.cumsum(drawn[:, negative_images], axis=1, out=passed[:, 1:])
+        reached, others = own.cumsum(axis=1), passed[:, -1]
+        pairs = np.einsum("ij,ij->i", own, passed[:, below] + passed[:, upto], dtype=np.int64)
+        # The 5th percentile, interpolated as NumPy would among the positives, each repeated as often as it is drawn.
+        place, between = np.divmod(0.05 * (reached[:, -1] - 1), 1)
+        low, high = (positives.take((reached <= n[:, None]).sum(axis=1), mode="clip") for n in (place, place + 1))
+        refused = passed[np.arange(len(drawn)), np.searchsorted(negatives, low + (high - low) * between)]
+        return ratio([pairs / 2, (others - refused) * reached[:, -1]], reached[:, -1] * others)
+
+    parts = np.array_split(weights.T, 1 + weights.shape[1] * (len(positives) + len(negatives)) // 2**20)
+    return dict(zip(("auroc", "fpr_at_95tpr"), np.hstack(list(map(figures, parts))), strict=True))
 
 
 def roc(positives: Array, negatives: Array, points: int = 200) -> pd.DataFrame:

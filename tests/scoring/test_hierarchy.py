@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 from sklearn.metrics import roc_auc_score
 
+from core.api import metrics
 from core.scoring import embeddings, hierarchy, novelty
 from core.store import results
 from core.store.catalogue import Store
@@ -21,6 +22,24 @@ LINEAGES = [(*lineage[:3], name) for name, lineage in cases.SPECIES.items()]
 def test_auroc_equals_scikit_learns(positives, negatives):
     expected = roc_auc_score([1] * len(positives) + [0] * len(negatives), np.r_[positives, negatives])
     assert novelty.auroc(positives, negatives) == pytest.approx(expected)
+
+
+@given(scores, scores, st.lists(st.integers(0, 3), min_size=40, max_size=40).map(np.array))
+def test_a_resample_of_novelty_equals_repeating_the_specimens(positives, negatives, times):
+    images = np.arange(len(positives)), 20 + np.arange(len(negatives))
+    repeated = np.repeat(positives, times[images[0]]), np.repeat(negatives, times[images[1]])
+    draws = novelty.resampled(positives, negatives, *images, times[:, None].astype(np.int16))
+    expected = [novelty.auroc(*repeated), novelty.fpr_at_95(*repeated)]
+    assert [each[0] for each in draws.values()] == pytest.approx(expected, nan_ok=True)
+
+
+def test_a_classifiers_calibration_and_novelty_have_intervals(bench):
+    by_split = bench.metrics("classifier", intervals=True)
+    assert by_split["species_ece_low"].isna().equals(by_split["species_ece"].isna())
+    by_rank = metrics.novelty(Store(bench.folder).run("classifier"), intervals=True)
+    for table, name in ((by_split, "species_ece"), (by_rank, "auroc"), (by_rank, "fpr_at_95tpr")):
+        low, value, high = table[[f"{name}_low", name, f"{name}_high"]].dropna().to_numpy().T
+        assert (low <= value + 1e-12).all() and (value <= high + 1e-12).all() and (low < high).any()
 
 
 def test_bands_compare_whole_paths_and_follow_any_ranks():

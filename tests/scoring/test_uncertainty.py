@@ -3,9 +3,10 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import norm
 
 from core.errors import InputError
-from core.scoring import operating, review, uncertainty
+from core.scoring import calibration, novelty, operating, review, uncertainty
 from core.scoring.thresholds import Goal, choose
 from tests.scoring import simulation
 
@@ -45,6 +46,34 @@ def test_resampling_by_site_covers_where_resampling_by_image_does_not():
 
     assert 0.92 <= coverage(matches, lambda rng: (sites(rng), np.arange(600) // 10), 150)["recall"] <= 0.98
     assert coverage(matches, lambda rng: (sites(rng), np.arange(600)), 60)["recall"] < 0.85
+
+
+def covered(draws_of, true):
+    """`draws_of` makes a sample of 200 images with three specimens each, and resamples it."""
+    rng, weights, held = np.random.default_rng(0), uncertainty.draw_weights(np.arange(200)), []
+    for _ in range(1000):
+        low, high = uncertainty.bounds(draws_of(rng, np.arange(600) // 3, weights))
+        held.append((low <= true) & (true <= high))
+    return np.mean(held, axis=0)
+
+
+@pytest.mark.parametrize("power", [1, 1.2, 2])
+def test_the_calibration_errors_interval_covers_even_where_the_true_error_is_0(power):
+    def draws_of(rng, images, weights):
+        stated = rng.beta(5, 1, 600)
+        return calibration.resampled_error(stated, rng.random(600) < stated**power, 15, images, weights)
+
+    assert 0.92 <= covered(draws_of, 5 / 6 - 5 / (5 + power)) <= 0.98  # the mean of p**k is 5 / (5 + k)
+
+
+def test_novelty_intervals_cover():
+    def draws_of(rng, images, weights):
+        scores = rng.normal(size=200)[images] * 0.6 + rng.normal(size=600) * 0.8
+        draws = novelty.resampled(scores[:360] + 1.5, scores[360:], images[:360], images[360:], weights)
+        return np.array(list(draws.values()))
+
+    shares = covered(draws_of, [norm.cdf(1.5 / 2**0.5), norm.sf(1.5 + norm.ppf(0.05))])
+    assert ((shares >= 0.92) & (shares <= 0.98)).all(), shares
 
 
 @pytest.fixture(scope="module")
