@@ -26,6 +26,7 @@ from core.errors import InputError
 from core.inference.job import OnNote, OnProgress, in_batches
 from core.inference.loop import NothingReadError, Results, run_job
 from core.inference.request import locate
+from core.models.callables import is_function
 from core.models.runtime import package_versions
 from core.models.weights import sha256
 from core.store.audio import audio_runs, portable_files, save_audio_run
@@ -146,7 +147,7 @@ def run_audio(
 ) -> Run:
     """Put each clip of `source` to `model`, then score and keep the answers. The same call resumes a stopped run."""
     store.check_free("run", name)
-    _check_options(model, fit_on, limit, seconds, threshold, template, batch_size)
+    _check_options(model, fit_on, weights, limit, seconds, threshold, template, batch_size)
     say = note or (lambda message: None)
     if sources.is_on_hub(str(source)):
         say(f"Listing the clips of {source} on the Hub, which reads the text columns of every file.")
@@ -228,9 +229,18 @@ def _without_unread(answers: pd.DataFrame, listing: sources.Listing) -> tuple[pd
 
 
 def _check_options(
-    model: object, fit_on: object, limit: int | None, seconds: float | None, threshold: float, template: str, batch: int
+    model: object,
+    fit_on: object,
+    weights: object,
+    limit: int | None,
+    seconds: float | None,
+    threshold: float,
+    template: str,
+    batch: int,
 ) -> None:
+    takes_weights = model != BASELINE and not is_function(model)
     rules = {
+        "--weights is for a model from the Hub. Leave it out.": weights is None or takes_weights,
         "--fit-on is for the baseline, which alone is fitted here. Leave it out.": fit_on is None or model == BASELINE,
         "--limit must be at least 1.": limit is None or limit > 0,
         "--batch-size must be at least 1.": batch > 0,

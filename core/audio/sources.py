@@ -119,6 +119,11 @@ def _list_folder(folder: Path) -> pd.DataFrame:
 def _list_file(path: Path) -> pd.DataFrame:
     if read_bytes(path, 4, limit=2**63) == b"PAR1":
         return parquet.list_parquet([str(path)])
+    if path.suffix.lower() in (".json", ".jsonl", ".wav", ".flac", ".ogg", ".mp3"):
+        raise InputError(
+            f"{path} is not a list of clips. Give a CSV with the columns path and label, or Parquet files. "
+            "To score a file of answers, use `taxonlens audio score`."
+        )
     return _list_csv(path, path.parent.name)
 
 

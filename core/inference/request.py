@@ -10,7 +10,7 @@ from core.errors import InputError, NotFoundError
 from core.formats import read_label_map
 from core.inference.image_jobs import ImageJob
 from core.models.base import PATHS, DetectorSpec
-from core.models.callables import import_path, is_import_path
+from core.models.callables import import_path, is_function, is_import_path
 from core.models.catalogue import catalogue
 from core.models.classifiers.base import ClassifierSpec
 from core.models.classifiers.loading import is_classifier
@@ -85,6 +85,9 @@ class Request:
         store, found = dataset.store, locate(dataset.store, model)
         point = None if self.operating_point is None else str(self.operating_point)
         detector = classifier = None
+        for given, option in ((model, "weights"), (self.classifier, "classifier_weights")):
+            if given is not None and is_function(given):
+                self._refuse([option], f"{model_name(given)} loads its own weights")
         if self.crops or is_classifier(found):
             unfit = (*_DETECTOR_OPTIONS, "classifier", "classifier_weights", "class_agnostic")
             self._refuse(unfit, f"{model_name(model)} is a classifier, which runs on the labelled boxes")

@@ -22,6 +22,11 @@ def is_import_path(text: str) -> bool:
     return _IMPORT_PATH.fullmatch(text) is not None
 
 
+def is_function(model: object) -> bool:
+    """Whether a model is a user's own callable, or the import path of one."""
+    return callable(model) or (isinstance(model, str) and is_import_path(model))
+
+
 def load_callable(text: str) -> Callable[..., Any]:
     """Import and return the function, class or callable object that `text` names. This runs the module's code."""
     if not is_import_path(text):

@@ -10,7 +10,7 @@ from pathlib import Path
 from core.errors import InputError, ModelError, NotFoundError, require
 from core.models import yolo_loading
 from core.models.base import FAST, DetectorSpec, Network
-from core.models.callables import is_import_path
+from core.models.callables import is_function
 from core.models.catalogue import Entry, catalogue
 from core.models.codino import CoDino
 from core.models.contrast import Contrast
@@ -65,7 +65,7 @@ def _from_catalogue(spec: DetectorSpec, entry: Entry) -> Network:
 
 def _own(spec: DetectorSpec) -> Network:
     path = Path(spec.name).expanduser()
-    if callable(spec.model) or is_import_path(spec.name):
+    if is_function(spec.model):
         _refuse_prompts(spec)
         return OwnFunction(spec)
     if path.is_file():

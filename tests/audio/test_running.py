@@ -286,12 +286,19 @@ def test_from_the_hub_only_the_wanted_sound_is_fetched(store, hub, shards, by_pi
         ({"without": ["tones"]}, "no component to run"),
         ({"tasks": "counting"}, "is not a task"),
         ({"limit": 0}, "--limit"),
+        ({"weights": "folder"}, "--weights is for a model from the Hub"),
         ({"seconds": float("nan")}, "--seconds"),
     ],
 )
 def test_bad_options_are_named(store, tones, options, message):
     with pytest.raises(InputError, match=message):
         run_audio(store, tones, "baseline", name="x", **options)
+
+
+def test_a_source_that_lists_no_clips_is_told_what_does(store, tones, answers_file):
+    for source in (answers_file([("cbi", "a", "a")]), tones / "low0.wav"):
+        with pytest.raises(InputError, match="is not a list of clips"):
+            run_audio(store, source, "baseline", name="x")
 
 
 def test_the_sample_is_marked_as_synthesised_and_survives_a_move(store, tmp_path):

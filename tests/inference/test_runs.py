@@ -151,6 +151,8 @@ def test_unmatched_detector_classes_are_reported(store, dataset):
         ("contrast", {"classifier": "contrast"}, ModelError, "is a detector"),
         ("dinov3_hierarchical_classifier", {"tile": 0}, InputError, "--tile does not apply"),
         (CLASSIFIER, {"crops": True, "path": "quick"}, InputError, "--path"),
+        (Squares, {"weights": "folder"}, InputError, "loads its own weights, so --weights does not"),
+        ("contrast", {"classifier": CLASSIFIER, "classifier_weights": "folder"}, InputError, "loads its own weights"),
         ("contrst", {}, NotFoundError, "Did you mean contrast"),
     ],
 )

@@ -5,7 +5,7 @@ from contextlib import redirect_stdout
 from pathlib import Path
 
 from core.errors import ModelError, NotFoundError
-from core.models.callables import is_import_path
+from core.models.callables import is_function
 from core.models.catalogue import catalogue
 from core.models.classifiers.base import Ancestry, Classifier, ClassifierSpec
 from core.models.classifiers.fitted import CONFIG, Fitted
@@ -25,7 +25,7 @@ def is_classifier(model: object) -> bool:
 
 def load_classifier(spec: ClassifierSpec, ancestry: Ancestry) -> Classifier:
     with redirect_stdout(sys.stderr):
-        if callable(spec.model) or is_import_path(spec.name):
+        if is_function(spec.model):
             return OwnFunction(spec, ancestry)
         if entry := catalogue().get(spec.name):
             if entry.kind != "classifier":
