@@ -2,6 +2,7 @@
 
 import sys
 from enum import StrEnum
+from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -143,9 +144,15 @@ def run(
             scheduler=scheduler,
             progress=progress,
             note=say,
-            arguments=sys.argv[1:],
+            arguments=_without_workspace(sys.argv[1:]),
         )
     _report(finished, style, say)
+
+
+def _without_workspace(words: list[str]) -> list[str]:
+    """The command that resumes a run must do so in the workspace that holds it, which may since have been copied."""
+    flags = ("--workspace", "-w")
+    return [word for before, word in pairwise(["", *words]) if before not in flags and not word.startswith(flags)]
 
 
 def _report(finished: "Run", style: Format, say: Teller) -> None:

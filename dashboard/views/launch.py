@@ -12,7 +12,7 @@ from core.errors import InputError, TaxonlensError
 from core.inference.launching import Launch, Launcher
 from core.inference.request import Request
 from core.models.catalogue import catalogue
-from core.store.entries import Dataset
+from core.store.entries import Dataset, Run
 from core.store.unfinished import LOADING, SAVING, Unfinished
 from core.tables import TRAIN
 from dashboard import parts, session
@@ -117,6 +117,14 @@ def action(label: str, do: Callable[[str], None], name: str, **more: Any) -> Non
     st.button(label, key=f"launch-{label}-{name}", on_click=act, **more)
 
 
+def link_to_scores(run: Run) -> None:
+    if run.kind == "audio":
+        page, link = "audio_scores", {"audio_run": run.name}
+    else:
+        page, link = "overview", {"dataset": run.meta["dataset"], "run": run.name}
+    st.page_link(f"views/{page}.py", label="See its scores", query_params=link)
+
+
 def card(launcher: Launcher, launch: Launch) -> None:
     name, status = launch.name, launch.progress
     st.markdown(f"**{md(name)}** :{COLOURS.get(launch.state, 'blue')}-badge[{launch.state}]")
@@ -138,10 +146,8 @@ def card(launcher: Launcher, launch: Launch) -> None:
             with st.popover("Discard"):
                 action("Delete what is done", launcher.discard, name)
         else:
-            if launch.state == "finished" and "dataset" in (meta := session.store().run(name).meta):
-                st.page_link(
-                    "views/overview.py", label="See its scores", query_params={"dataset": meta["dataset"], "run": name}
-                )
+            if launch.state == "finished":
+                link_to_scores(session.store().run(name))
             action("Dismiss", launcher.discard, name)
 
 

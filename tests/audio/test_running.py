@@ -98,6 +98,16 @@ def test_a_stopped_run_resumes_without_asking_again(store, shards, by_pitch):
     pd.testing.assert_frame_equal(audio_clips(resumed), audio_clips(run_audio(store, shards, by_pitch, name="whole")))
 
 
+@pytest.mark.parametrize("option", ["--workspace {}", "--workspace={}", "-w {}"])
+def test_the_command_that_resumes_names_no_workspace(store, tones, tmp_path, monkeypatch, option):
+    (tmp_path / "once.py").write_text("said = ['low']\ndef answer(*clip):\n    return said.pop()\n")
+    words = ["run", str(tones), f"{tmp_path}/once.py:answer", "--name", "r", "--batch-size", "1"]
+    place = [word.format(store.folder) for word in option.split()]
+    monkeypatch.setattr("sys.argv", ["taxonlens", "audio", *words[:3], *place, *words[3:]])
+    CliRunner().invoke(app, [*words, *place])
+    assert [(status.done, status.arguments) for status in unfinished_runs(store)] == [(1, ["audio", *words])]
+
+
 def test_a_cluster_gives_the_same_run(store, tones):
     distributed = pytest.importorskip("distributed")
     with distributed.LocalCluster(
