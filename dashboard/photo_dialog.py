@@ -14,6 +14,8 @@ from dashboard import session
 from dashboard.components.photo import viewer
 from dashboard.text import md, message
 
+_HEIGHT = "max(100vh - 225px, 320px)"
+
 
 def open_photo(link: dict[str, Any]) -> None:
     """`link` has `photo`, an image id, and may have `box`: b and a detection id, or s and a specimen id.
@@ -36,7 +38,7 @@ def asked_for() -> int:
 
 
 def show_if_asked(*runs: tuple[Run, float]) -> None:
-    """Several runs, each with its confidence, are shown side by side."""
+    """Two runs, each with its confidence, are shown side by side."""
     image_id = asked_for()
     if image_id >= 0 and all(image_id in results.scored_images(run) for run, _ in runs):
         title = md(runs[0][0].dataset.truth.images["file_name"].iat[image_id])
@@ -44,14 +46,21 @@ def show_if_asked(*runs: tuple[Run, float]) -> None:
 
 
 def _body(runs: tuple[tuple[Run, float], ...], image_id: int) -> None:
-    dataset, focus = runs[0][0].dataset, _focus(runs[0][0], image_id)
+    dataset, scope, (focus, score) = runs[0][0].dataset, session.view().scope, _focus(runs[0][0], image_id)
+    hint = " Scroll to zoom, drag to pan, hover for details." if len(runs) == 1 else ""
+    hint += " Drawn picture." if dataset.meta["drawn"] else ""
     with session.shown_errors():
-        for n, (column, (run, conf)) in enumerate(zip(st.columns(len(runs)), runs, strict=True)):
+        for n, (title, column) in enumerate(zip(st.columns(len(runs)), st.columns(len(runs)), strict=True)):
+            run, conf = runs[n][0], min(runs[n][1], score)  # the ringed box always shows
+            side = f"{'AB'[n]}: " if len(runs) > 1 else ""
+            at = f" at confidence {conf:.3g}" if run.kind == "detector" else ""
+            title.caption(f"**{side}{md(run.name)}**{at}.{hint}")
             with column:
-                at = f" at confidence {conf:.3g}" if run.kind == "detector" else ""
-                drawn = " Drawn picture." if dataset.meta["drawn"] else ""
-                st.caption(f"**{md(run.name)}**{at}. Scroll to zoom, drag to pan, hover for details.{drawn}")
-                viewer(run, image_id, session.view().scope, conf, key=f"photo-{n}", focus=focus, wheel=True, height=560)
+                viewer(run, image_id, scope, conf, key=f"photo-{n}", focus=focus, wheel=True, height=_HEIGHT)
+    say_if_unreadable(dataset, image_id)
+
+
+def say_if_unreadable(dataset: Dataset, image_id: int) -> None:
     try:
         pictures.frame_size(dataset, image_id)
     except ImageError as error:
@@ -59,15 +68,18 @@ def _body(runs: tuple[tuple[Run, float], ...], image_id: int) -> None:
         photos_absent(dataset)
 
 
-def _focus(run: Run, image_id: int) -> list[float] | None:
+def _focus(run: Run, image_id: int) -> tuple[list[float] | None, float]:
+    """The box that the URL names, and the highest confidence at which it shows."""
     asked = st.query_params.get("box", "")
     if not asked[1:].isdecimal() or len(asked) > 10:
-        return None
+        return None, 1.0
     if asked[0] == "b" and run.kind == "detector":
         rows = results.boxes(run, "detection_id", np.array([int(asked[1:])]))
     else:
         rows = cases.annotations(run.dataset).iloc[int(asked[1:]) :][:1]
-    return next(iter(rows.loc[rows["image_id"] == image_id, XYWH].to_numpy().tolist()), None)
+    for row in rows[rows["image_id"] == image_id].to_dict("records"):
+        return [row[side] for side in XYWH], row.get("score", 1.0)
+    return None, 1.0
 
 
 def photos_absent(dataset: Dataset) -> None:

@@ -9,7 +9,7 @@ import streamlit as st
 
 from dashboard import forms, parts, session
 from dashboard.navigation import Page
-from dashboard.text import message
+from dashboard.text import md, message
 
 
 def nothing_to_show(page: Page) -> None:
@@ -19,6 +19,9 @@ def nothing_to_show(page: Page) -> None:
         return
     st.title(page.title, anchor=False)
     st.info(f"This page needs {page.needs}, and the dataset has none yet.")
+    others = [run.meta["dataset"] for run in store.runs() if run.kind != "audio" and page.takes and page.takes(run)]
+    if others:
+        st.markdown(f"Another dataset has one: {', '.join(f'**{md(name)}**' for name in dict.fromkeys(others))}.")
     if session.writable():
         st.page_link("views/launch.py", label="Run a model", icon=":material/rocket_launch:")
         forms.import_predictions(store.dataset(st.session_state["dataset"]))

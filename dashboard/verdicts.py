@@ -8,10 +8,11 @@ import streamlit as st
 
 from core.api import reviewing
 from core.errors import TaxonlensError
+from core.scoring.review import BOX
 from core.store.entries import Dataset, Run
 from dashboard.text import message
 
-LABELS = {
+_LABELS = {
     "real": "Real specimen",
     "false_alarm": "True false alarm",
     "wrong_label": "Wrong label",
@@ -27,9 +28,14 @@ _MEANINGS = {
 }
 
 
-def _actions(dataset: Dataset) -> list[str]:
-    """This visitor's own verdicts, so that an undo in one tab never takes back another's."""
-    actions: list[str] = st.session_state.setdefault(f"_actions-{dataset.id}", [])
+def labels(target: str) -> dict[str, str]:
+    """What each verdict is called on a model's box, or on a label, which can be no false alarm."""
+    return _LABELS if target == BOX else _LABELS | {"false_alarm": "No specimen"}
+
+
+def _actions(dataset: Dataset) -> list[tuple[str, str]]:
+    """The id and name of this visitor's own verdicts, so that an undo in one tab never takes back another's."""
+    actions: list[tuple[str, str]] = st.session_state.setdefault(f"_actions-{dataset.id}", [])
     return actions
 
 
@@ -55,13 +61,14 @@ def controls(
 
     def give(verdict: str) -> None:
         label, note = state.get(f"{key}-label"), state.get(f"{key}-note", "")
-        actions.append(reviewing.give(run, places, target, verdict, queue=queue, label=label, note=note))
+        action = reviewing.give(run, places, target, verdict, queue=queue, label=label, note=note)
+        actions.append((action, labels(target)[verdict]))
         state[f"{key}-label"], state[f"{key}-note"] = None, ""
         after()
 
     def undo() -> None:
         if actions:
-            reviewing.undo(run.dataset, actions[-1])
+            reviewing.undo(run.dataset, actions[-1][0])
             actions.pop()
         after()
 
@@ -69,13 +76,14 @@ def controls(
         st.error(problem)
     with st.container(horizontal=not keyboard, gap="xsmall"):
         width: Any = "stretch" if keyboard else "content"
-        for n, (verdict, label) in enumerate(LABELS.items(), start=1):
+        for n, (verdict, label) in enumerate(labels(target).items(), start=1):
             st.button(
                 label, key=f"{key}-{verdict}", help=_MEANINGS[verdict], disabled=places.empty, width=width,
                 shortcut=str(n) if keyboard else None, on_click=_attempt, args=[lambda v=verdict: give(v)],
             )  # fmt: skip
         st.button(
-            "Undo", key=f"{key}-undo", icon=":material/undo:", disabled=not actions, width=width, type="tertiary",
+            f"Undo “{actions[-1][1]}”" if actions else "Undo",
+            key=f"{key}-undo", icon=":material/undo:", disabled=not actions, width=width, type="tertiary",
             shortcut="U" if keyboard else None, on_click=_attempt, args=[undo],
         )  # fmt: skip
     with st.container(horizontal=not keyboard, gap="xsmall"):

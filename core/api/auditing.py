@@ -14,6 +14,8 @@ from core.store.entries import Run
 
 # Of each run's false alarms, the audit weighs only the most confident ones.
 MOST_ALARMS = 2000
+# A box that scores less does not show that a photo's labels are in place.
+LEAST_SCORE = 0.1
 
 
 def _detectors(runs: tuple[Run, ...]) -> list[Run]:
@@ -67,7 +69,8 @@ def displaced_images(runs: tuple[Run, ...], scope: Scope) -> pd.DataFrame:
     """Images on which no run finds much, yet one's boxes fit the annotations once those are all turned or shifted."""
     detectors, truth, rows = _detectors(runs), runs[0].dataset.truth, {}
     shares = [
-        results.specimens(run)["score"].ge(0.1).groupby(results.specimens(run)["image_id"]).mean() for run in detectors
+        results.specimens(run)["score"].ge(LEAST_SCORE).groupby(results.specimens(run)["image_id"]).mean()
+        for run in detectors
     ]
     best = pd.concat(shares, axis=1).max(axis=1)
     suspects = best.index[best <= 0.25].to_numpy()

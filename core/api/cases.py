@@ -8,7 +8,7 @@ from functools import lru_cache
 import numpy as np
 import pandas as pd
 
-from core.boxes import Array
+from core.boxes import Array, intersections, xywh_to_xyxy
 from core.scoring.matching import member
 from core.scoring.scope import Scope, Selection
 from core.scoring.terms import FALSE_ALARM_CAUSES, MISS_CAUSES
@@ -121,9 +121,21 @@ def records(
             score=answers.prob[:, -1],
             depth=answers.depth,
             ideal_depth=answers.ideal_depth,
+            distance=len(answers.ranks) - answers.right_depth,
             outcome=pd.Categorical.from_codes(outcome, ["over_commit", "misnamed", "cautious", "right"]),
         )
     )
+
+
+def labels_under(dataset: Dataset, places: pd.DataFrame) -> list[list[list[float]]]:
+    """For each of a run's boxes, the labels (x, y, w, h) that it touches, unless its cause is the background."""
+    every = annotations(dataset)
+    near = every[member(every["image_id"].to_numpy(), places["image_id"].to_numpy())]
+    labels = near[XYWH].to_numpy(float)
+    touching = intersections(xywh_to_xyxy(places[XYWH].to_numpy(float)), xywh_to_xyxy(labels)) > 0
+    touching &= places["image_id"].to_numpy()[:, None] == near["image_id"].to_numpy()
+    touching[(places["cause"] == "background").to_numpy()] = False
+    return [labels[own].tolist() for own in touching]
 
 
 def label_category(run: Run, label_id: int) -> str:

@@ -120,6 +120,17 @@ def _within_budget(run: Run, other: Run, scope: Scope, budget: float) -> float:
     return choice.conf
 
 
+def clearly_better(rows: pd.DataFrame) -> list[str]:
+    """A or B where the interval leaves out 0, for a figure that has a good end."""
+
+    def better(metric: str, low: float, high: float) -> str:
+        if not glossary.is_score(metric) or not (low > 0 or high < 0):
+            return ""
+        return "A" if (low > 0) == glossary.lower_is_better(metric) else "B"
+
+    return list(map(better, rows["metric"], rows["low"], rows["high"]))
+
+
 def readable_differences(rows: pd.DataFrame, *keys: str) -> pd.DataFrame:
     clear = (rows["low"] > 0) | (rows["high"] < 0)
     return rows[list(keys)].assign(

@@ -34,6 +34,7 @@ METRICS = {
     "found_and_named": ("Found and named", "The share of specimens that are found and given the right name at this confidence."),
     "best_guess_right": ("Best guess right", "The share of specimens whose likeliest species is the true one, whether or not it is reported."),
     "training_images": ("Training images", "Images of the training split that show the species."),
+    "clearly_better": ("Clearly better", "The better run, where the 95% interval of the difference leaves out 0."),
     "score": ("Score", "The confidence of the box on this specimen; for a classifier, the probability of its best guess."),
     "best_iou": ("Best overlap", "The highest IoU of any box with this specimen: the area that they share over the area that they cover."),
     "label": ("Named as", "What the model calls it."),

@@ -34,8 +34,16 @@ class Pairing:
         return resampling.population(self.a, self.scope.split, self.b)
 
     @cached_property
+    def answers(self) -> list[pd.DataFrame]:
+        """Each run's specimens, with their outcomes."""
+        return [
+            cases.records(run, self.scope) if run.kind == "classifier" else cases.specimens(run, self.scope, conf)
+            for run, conf in zip((self.a, self.b), self.confs, strict=True)
+        ]
+
+    @cached_property
     def _events(self) -> tuple[pd.DataFrame, pd.DataFrame]:
-        first, second = (_events(run, self.scope, conf) for run, conf in zip((self.a, self.b), self.confs, strict=True))
+        first, second = map(_events, (self.a, self.b), self.answers)
         shared = first.index.intersection(second.index)
         return first.loc[shared], second.loc[shared]
 
@@ -96,12 +104,10 @@ class Pairing:
         return ap_gains(a, self.scope, b).add_suffix("_a").join(ap_gains(b, self.scope, a).add_suffix("_b"))
 
 
-def _events(run: Run, scope: Scope, conf: float) -> pd.DataFrame:
+def _events(run: Run, own: pd.DataFrame) -> pd.DataFrame:
     """By specimen id: image_id, category_id, and a flag for each thing that the run may get right."""
     if run.kind == "classifier":
-        own = cases.records(run, scope)
         return own[["image_id", "category_id"]].assign(right_depth_and_taxon=own["outcome"] == "right")
-    own = cases.specimens(run, scope, conf)
     rows = own[["image_id", "category_id"]].assign(recall=own["outcome"] != cases.MISSED)
     return rows.assign(found_and_named=own["outcome"] == cases.FOUND) if cases.tells_taxa_apart(run) else rows
 

@@ -1,6 +1,7 @@
 """One self-contained HTML file about a run. It holds no script and fetches nothing."""
 
 import base64
+import math
 from datetime import date
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -93,9 +94,8 @@ def _images(run: Run, scope: Scope, conf: float) -> dict[str, Any]:
         ],
         columns=["Outcome", "Cause", "Count", "Meaning"],
     )
-    galleries = {
-        "The most confident false alarms": _cards(run, cases.boxes(run, alarms["detection_id"].to_numpy()[:_PICTURES]))
-    }
+    surest = cases.boxes(run, alarms["detection_id"].to_numpy()[:_PICTURES])
+    galleries = {"The most confident false alarms, with the labels that they touch in green": _cards(run, surest)}
     galleries["The most confidently misnamed"] = _cards(run, specimens[specimens["outcome"] == cases.MISNAMED])
     missed = specimens[specimens["outcome"] == cases.MISSED]
     galleries["The worst misses"] = _cards(run, missed.sort_values(["best_iou", "score"], kind="stable"))
@@ -106,13 +106,14 @@ def _images(run: Run, scope: Scope, conf: float) -> dict[str, Any]:
 def _cards(run: Run, rows: pd.DataFrame) -> list[dict[str, Any]]:
     rows = reviewing.with_verdicts(run.dataset, rows[:_PICTURES], SPECIMEN if "taxon" in rows else BOX)
     names = run.kind == "classifier" or cases.tells_taxa_apart(run)
-    cards = []
-    for row, crop in zip(rows.to_dict("records"), pictures.crops(run.dataset, rows, 240), strict=True):
+    cards, under = [], [[]] * len(rows) if "taxon" in rows else cases.labels_under(run.dataset, rows)
+    for row, crop, labels in zip(rows.to_dict("records"), pictures.crops(run.dataset, rows, 240), under, strict=True):
         known = {key: value for key, value in row.items() if not pd.isna(value)}
         cards.append({
             "jpeg": crop and base64.b64encode(crop[0]).decode(),
             "window": crop and crop[1],
             "box": [row[side] for side in XYWH],
+            "labels": labels,
             "outcome": row["outcome"],
             "file": PurePosixPath(run.dataset.truth.images["file_name"].iat[row["image_id"]]).name,
             "taxon": known.get("taxon"),
@@ -123,11 +124,17 @@ def _cards(run: Run, rows: pd.DataFrame) -> list[dict[str, Any]]:
     return cards
 
 
+def _round_top(value: float) -> float:
+    """The least end of an axis that holds `value` and has round quarters."""
+    power = 10.0 ** math.floor(math.log10(value))
+    return next(step * power for step in (1, 2, 4, 6, 8, 10) if step * power >= value)
+
+
 def _chart(run: Run, scope: Scope, conf: float, rate: str) -> dict[str, Any]:
     """A rate against confidence, as SVG coordinates: a line, its band and its marker for each split."""
     sweeps = {part: metrics.sweep(run, part) for part in each_split(run, scope)}
     useful = [sweep.loc[sweep["conf"] >= min(0.1, conf), rate].max() for sweep in sweeps.values()]
-    top = float(f"{max(pd.Series([*useful, 0.1]).max(), 0.1):.2g}") if rate == "false_alarms_per_image" else 1.0
+    top = _round_top(pd.Series([*useful, 0.1]).max()) if rate == "false_alarms_per_image" else 1.0
 
     def points(x: Any, y: Any) -> str:
         pairs = pd.DataFrame({"x": x, "y": y}).dropna().to_numpy()

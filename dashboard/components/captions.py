@@ -1,13 +1,13 @@
 """The few lines that describe a specimen or a box, under its crop and on hover."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pandas as pd
 
 from core.api import cases, glossary
 from core.store.entries import Run
-from dashboard.text import is_italic
+from dashboard.text import is_italic, md
 
 Lines = list[list[Any]]
 Row = Mapping[Any, Any]
@@ -17,10 +17,13 @@ def name(run: Run, text: str) -> Any:
     return {"italic": str(text)} if is_italic(run.dataset.truth.tree.ranks[-1]) else str(text)
 
 
-def kinship(ranks: tuple[str, ...], distance: int) -> str:
+def markdown(lines: Lines) -> str:
+    parts = ([md(part) if isinstance(part, str) else f"*{md(part['italic'])}*" for part in line] for line in lines)
+    return " · ".join(map(" ".join, parts))
+
+
+def kinship(ranks: Sequence[str], distance: int) -> str:
     """How far a wrong name is from the right one."""
-    if len(ranks) == 1:
-        return f"Other {ranks[0]}"
     return f"Same {ranks[-distance - 1]}" if distance < len(ranks) else f"Other {ranks[0]}"
 
 
@@ -28,10 +31,13 @@ def truth(run: Run, row: Row) -> Lines:
     return [[name(run, row["taxon"])]]
 
 
+def named_as(run: Run, row: Row) -> Lines:
+    return [["as ", name(run, row["label"])]] if cases.tells_taxa_apart(run) else []
+
+
 def box(run: Run, row: Row) -> Lines:
     cause = [] if pd.isna(row["cause"]) else [f" · {glossary.label(row['cause'])}"]
-    named = [["as ", name(run, row["label"])]] if cases.tells_taxa_apart(run) else []
-    return [[f"{row['score']:.3f}", *cause], *named]
+    return [[f"{row['score']:.3f}", *cause], *named_as(run, row)]
 
 
 def specimen(run: Run, row: Row) -> Lines:
@@ -41,11 +47,16 @@ def specimen(run: Run, row: Row) -> Lines:
         return [[" · ".join([*score, glossary.label(cause)])], *truth(run, row)]
     if row["outcome"] == cases.MISNAMED:
         how_far = kinship(run.dataset.truth.tree.ranks, int(row["distance"]))
-        return [[f"{score[0]} · {how_far}"], *truth(run, row), ["as ", name(run, row["label"])]]
+        return [[f"{score[0]} · {how_far}"], *truth(run, row), *named_as(run, row)]
     return [score, *truth(run, row)]
 
 
 def record(run: Run, row: Row) -> Lines:
     ranks = run.meta["card"]["ranks"]
     reported = {"italic": row["label"]} if row["depth"] and is_italic(ranks[row["depth"] - 1]) else row["label"]
-    return [[f"Depth {row['depth']}, ideal {row['ideal_depth']}"], *truth(run, row), ["as ", reported]]
+    facts = [f"{row['score']:.3f}"]
+    if row["outcome"] == cases.MISNAMED:
+        facts.append(kinship(ranks, row["distance"]))
+    elif row["depth"] != row["ideal_depth"]:
+        facts.append(f"Knows its {ranks[row['ideal_depth'] - 1]}" if row["ideal_depth"] else "Wholly unknown")
+    return [[" · ".join(facts)], *truth(run, row), *([] if row["label"] == row["taxon"] else [["as ", reported]])]

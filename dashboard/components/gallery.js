@@ -8,9 +8,19 @@ class Gallery {
     const signature = JSON.stringify(data);
     if (signature === this.signature) return;
     this.signature = signature;
+    this.styles = data.styles;
     this.chosen = new Set(data.chosen);
     this.root.classList.toggle("wide", data.cards.some((card) => card.examples.length));
     this.root.replaceChildren(...data.cards.map((card) => this.card(card, data)));
+    const ids = data.cards.map((card) => card.id).join();
+    if (ids !== this.ids) requestAnimationFrame(() => this.comeIntoView(data.reveal));
+    this.ids = ids;
+  }
+
+  // The pager lies below, so a new page would otherwise be met at its end.
+  comeIntoView(reveal) {
+    if (this.root.getBoundingClientRect().top < 0) this.root.scrollIntoView({ block: "start" });
+    else if (reveal) this.root.scrollIntoView({ block: "nearest", behavior: "smooth" });
   }
 
   card(card, data) {
@@ -21,9 +31,8 @@ class Gallery {
       make("div", { class: "example" }, make("div", { class: "crop" }, ...this.picture(example)), make("small", {}, example.title)));
     const lines = card.lines.map(textLine);
     lines[0].prepend(swatch(style));
-    for (const line of lines) line.title = line.textContent;
     const node = make("div", { class: `card ${card.kind}` }, make("div", { class: "pictures" }, opener, ...examples), ...lines);
-    if (card.verdict) node.append(make("span", { class: "verdict" }, card.verdict));
+    if (card.verdict) node.append(make("span", { class: "verdict", title: card.note }, card.verdict));
     if (data.choosing) {
       const tick = make("input", { type: "checkbox", "aria-label": "Choose" });
       tick.checked = this.chosen.has(card.id);
@@ -36,9 +45,10 @@ class Gallery {
     return node;
   }
 
-  picture({ url, window, xywh, absent }, style) {
+  picture({ url, window, xywh, labels = [], absent }, style) {
     if (!url) return [make("span", { class: "muted" }, absent ?? "No photo")];
-    const overlay = style && make("svg", { viewBox: window.join(" ") }, outline(xywh, style));
+    const under = labels.map((label) => outline(label, this.styles.labelled, { class: "under" }));
+    const overlay = style && make("svg", { viewBox: window.join(" ") }, ...under, outline(xywh, style));
     return [make("img", { src: url, alt: "" }), overlay];
   }
 }

@@ -25,19 +25,20 @@ def gallery(
     describe: Describe | None = None,
     judging: bool = False,
     size: int = 24,
+    reveal: bool = False,
 ) -> None:
     """`rows` are specimens, a classifier's records, or boxes, of which `detection_id` is enough.
 
-    With `judging`, many can be given a verdict at once."""
+    With `judging`, many can be given a verdict at once. With `reveal`, the page scrolls to new rows."""
     above = st.container()
     rows = parts.page_of(rows, size)
     if "x" not in rows:
         rows = cases.boxes(run, rows["detection_id"].to_numpy())
     with above:
-        _cards(run, rows, key, describe, judging)
+        _cards(run, rows, key, describe, judging, reveal)
 
 
-def _cards(run: Run, rows: pd.DataFrame, key: str, describe: Describe | None, judging: bool) -> None:
+def _cards(run: Run, rows: pd.DataFrame, key: str, describe: Describe | None, judging: bool, reveal: bool) -> None:
     target = SPECIMEN if "taxon" in rows else BOX
     rows = reviewing.with_verdicts(run.dataset, rows, target)
     links = [f"{target[0]}{n}" for n in rows["specimen_id" if target == SPECIMEN else "detection_id"]]
@@ -48,20 +49,27 @@ def _cards(run: Run, rows: pd.DataFrame, key: str, describe: Describe | None, ju
     describe = describe or (
         captions.box if target == BOX else captions.record if "depth" in rows else captions.specimen
     )
-    cards = []
-    for own, link, row, picture in zip(ids, links, rows.to_dict("records"), _pictures(run, rows, key), strict=True):
+    all_misnamed = "outcome" in rows and (rows["outcome"] == cases.MISNAMED).all()
+    cards, crops = [], _pictures(run, rows, key)
+    if target == BOX:
+        crops = [crop | {"labels": own} for crop, own in zip(crops, cases.labels_under(run.dataset, rows), strict=True)]
+    for own, link, row, picture in zip(ids, links, rows.to_dict("records"), crops, strict=True):
         kind = row.get("outcome", "labelled")
-        card = {"id": own, "kind": kind, "lines": describe(run, row), "verdict": verdicts.LABELS.get(row["verdict"])}
+        card = {
+            "id": own,
+            "kind": kind,
+            "lines": describe(run, row),
+            "verdict": verdicts.labels(target).get(row["verdict"]),
+        }
         card |= {
             "link": {"photo": row["image_id"], "box": link} | ({"on": row["run"]} if "run" in row else {}),
             "file": run.dataset.truth.images["file_name"].iat[row["image_id"]],
+            "note": row["note"],
         }
-        cards.append(
-            card | picture | {"examples": _examples(run, row, f"{key}-{own}") if kind == cases.MISNAMED else []}
-        )
+        cards.append(card | picture | {"examples": _examples(run, row, f"{key}-{own}") if all_misnamed else []})
     if cards and not any(card.get("url") for card in cards):
         photo_dialog.photos_absent(run.dataset)
-    data = {"cards": cards, "choosing": judging, "chosen": chosen}
+    data = {"cards": cards, "choosing": judging, "chosen": chosen, "reveal": reveal}
     mount(
         ("gallery",),
         data,

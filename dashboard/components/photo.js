@@ -4,6 +4,7 @@ class Photo {
     this.canvas = make("canvas");
     this.svg = make("svg", { preserveAspectRatio: "none" });
     this.tip = make("div", { class: "tip", hidden: "" });
+    this.labels = make("g", { class: "labelled" });
     this.legend = make("div", { class: "legend" });
     const tools = [
       ["+", "Zoom in", () => this.zoom(1.6)],
@@ -17,8 +18,12 @@ class Photo {
     this.root = make("div", { class: "photo" }, this.stage, this.legend);
     this.hiddenKinds = new Set();
     this.layers = {};
+    this.frame = [0, 0];
     this.listen();
-    new ResizeObserver(() => this.data && this.reset()).observe(this.stage);
+    new ResizeObserver(() => {
+      this.frame = [this.stage.clientWidth, this.stage.clientHeight];
+      if (this.data) this.reset();
+    }).observe(this.stage);
   }
 
   listen() {
@@ -39,7 +44,7 @@ class Photo {
       stage.setPointerCapture(event.pointerId);
     };
     stage.onpointerup = stage.onpointercancel = () => (this.grip = null);
-    stage.onpointerleave = () => (this.tip.hidden = true);
+    stage.onpointerleave = () => this.explain([]);
     stage.onpointermove = (event) => {
       const point = at(event);
       if (!this.grip) return this.hover(point);
@@ -53,12 +58,14 @@ class Photo {
     const samePlace = this.data?.place === data.place;
     if (this.data?.id !== data.id) this.layers = {};
     this.data = data;
-    this.stage.style.height = `${data.height}px`;
+    this.explain([]);
+    // Viewers of one photo, side by side, move together. Each script run has its own scope, so they meet on the window.
+    window.taxonlensPhotos = [...(window.taxonlensPhotos ?? []).filter((other) => other !== this && other.root.isConnected), this];
+    this.stage.style.height = typeof data.height === "number" ? `${data.height}px` : data.height;
     this.shapes = data.boxes.map((box) => ({ box, node: outline(box.xywh, data.styles[box.kind]) }));
     this.svg.replaceChildren(...this.shapes.map((shape) => shape.node));
-    this.ring = data.focus && make("rect", { class: "focus" });
-    this.guides = data.focus && make("path", { class: "guides" });
-    if (data.focus) this.svg.append(this.guides, this.ring);
+    this.rings = data.focus ? ["shade", "focus"].map((name) => [make("path", { class: name }), make("rect", { class: name })]) : [];
+    this.svg.append(this.labels, ...this.rings.flat());
     this.closer.hidden = !data.focus;
     const sides = data.boxes.map(({ xywh }) => Math.min(xywh[2], xywh[3])).sort((a, b) => a - b);
     this.typicalSide = sides[sides.length >> 1] ?? Infinity;
@@ -68,13 +75,13 @@ class Photo {
     else this.reset();
   }
 
+  // A bitmap stays decoded, which a large <img> does not.
   load(name, layer) {
     if (!layer || this.layers[name]?.url === layer.url) return;
-    const image = Object.assign(new Image(), { src: layer.url }), id = this.data.id;
-    image.decode().then(() => {
-      if (id !== this.data.id) return;
+    fetch(layer.url).then((answer) => answer.blob()).then(createImageBitmap).then((image) => {
+      if (layer.url !== this.data[name]?.url) return;
       this.layers[name] = { ...layer, image };
-      this.stage.dataset[name] = `${image.naturalWidth}x${image.naturalHeight}`;
+      this.stage.dataset[name] = `${image.width}x${image.height}`;
       this.draw();
     }, () => {});
   }
@@ -100,10 +107,6 @@ class Photo {
       return entry;
     });
     this.legend.replaceChildren(...entries);
-  }
-
-  get frame() {
-    return [this.stage.clientWidth, this.stage.clientHeight];
   }
 
   get leastScale() {
@@ -133,30 +136,39 @@ class Photo {
 
   show(x, y, scale) {
     if (!(scale > 0)) return;
+    for (const photo of window.taxonlensPhotos) if (photo.data.place === this.data.place) photo.move(x, y, scale);
+  }
+
+  move(x, y, scale) {
     const inside = (start, axis) => {
       const spare = this.data.size[axis] - this.frame[axis] / scale;
       return spare < 0 ? spare / 2 : Math.min(Math.max(start, 0), spare);
     };
     this.view = { x: inside(x, 0), y: inside(y, 1), scale };
-    this.tip.hidden = true;
+    this.explain([]);
     this.draw();
     clearTimeout(this.settling);
-    this.settling = setTimeout(() => this.askForDetail(), 250);
+    this.settling = setTimeout(() => this.askForDetail(), 120);
+  }
+
+  // The part of the photo that is in view.
+  get corners() {
+    const { x, y, scale } = this.view, [across, down] = this.frame.map((side) => side / scale), [width, height] = this.data.size;
+    return [Math.max(x, 0), Math.max(y, 0), Math.min(x + across, width), Math.min(y + down, height)];
+  }
+
+  serves(layer) {
+    if (!layer) return false;
+    const [left, top, w, h] = layer.window, wanted = this.corners;
+    const covers = left <= wanted[0] && top <= wanted[1] && left + w >= wanted[2] - 1 && top + h >= wanted[3] - 1;
+    return covers && layer.scale >= 0.95 * Math.min(this.view.scale * devicePixelRatio, 1);
   }
 
   // Once the view rests closer than the overview resolves, ask for that part at the photo's own resolution.
   askForDetail() {
-    const { x, y, scale } = this.view, [across, down] = this.frame.map((side) => side / scale);
-    const [width, height] = this.data.size, needed = Math.min(scale * devicePixelRatio, 1);
-    const wanted = [Math.max(x, 0), Math.max(y, 0), Math.min(x + across, width), Math.min(y + down, height)];
-    const serves = (layer) => {
-      if (!layer) return false;
-      const [left, top, w, h] = layer.window;
-      const covers = left <= wanted[0] && top <= wanted[1] && left + w >= wanted[2] - 1 && top + h >= wanted[3] - 1;
-      return covers && layer.scale >= 0.95 * needed;
-    };
-    if (this.data.overview && this.root.isConnected && !serves(this.data.overview) && !serves(this.data.detail)) {
-      this.emit("window", { id: this.data.id, corners: wanted });
+    const { id, overview, detail } = this.data;
+    if (overview && this.root.isConnected && !this.serves(overview) && !this.serves(detail)) {
+      this.emit("window", { id, corners: this.corners });
     }
   }
 
@@ -166,26 +178,34 @@ class Photo {
       if (!this.view) return;
       const { x, y, scale } = this.view, [width, height] = this.frame, k = scale * devicePixelRatio;
       set(this.svg, { viewBox: `${x} ${y} ${width / scale} ${height / scale}` });
-      this.svg.style.setProperty("--weight", Math.min(Math.max((this.typicalSide * scale) / 24, 0.5), 1));
-      if (this.ring) this.drawRing(scale);
-      Object.assign(this.canvas, { width: width * devicePixelRatio, height: height * devicePixelRatio });
-      const pen = this.canvas.getContext("2d");
+      // In three steps, since each change restyles every box.
+      this.svg.style.setProperty("--weight", Math.min(Math.max(Math.round((this.typicalSide * scale) / 4.8) / 5, 0.6), 1));
+      if (this.data.focus) this.drawRing(scale);
+      const [across, down] = this.frame.map((side) => Math.round(side * devicePixelRatio));
+      if (this.canvas.width !== across || this.canvas.height !== down) Object.assign(this.canvas, { width: across, height: down });
+      const pen = this.canvas.getContext("2d"), { overview, detail } = this.layers;
+      pen.reset();
       pen.setTransform(k, 0, 0, k, -x * k, -y * k);
-      pen.imageSmoothingQuality = "medium";
       pen.fillStyle = "rgba(128, 128, 128, 0.2)";
-      pen.fillRect(0, 0, ...this.data.size);
-      for (const layer of [this.layers.overview, this.layers.detail]) if (layer) pen.drawImage(layer.image, ...layer.window);
+      if (!overview) pen.fillRect(0, 0, ...this.data.size);
+      const enough = [overview, detail].find((layer) => this.serves(layer));
+      for (const layer of enough ? [enough] : [overview, detail].filter(Boolean)) {
+        pen.imageSmoothingQuality = k < layer.scale / 2 ? "medium" : "low";
+        pen.drawImage(layer.image, ...layer.window);
+      }
     });
   }
 
   // While the chosen box is small on screen, lines from the photo's edges lead to it.
   drawRing(scale) {
-    const [left, top, w, h] = this.data.focus, gap = Math.max(0.12 * Math.max(w, h), 7 / scale);
+    const [left, top, w, h] = this.data.focus, gap = Math.min(Math.max(0.15 * Math.max(w, h) * scale, 8), 20) / scale;
     const [x, y, width, height] = [left - gap, top - gap, w + 2 * gap, h + 2 * gap];
     const [cx, cy, right, bottom] = [x + width / 2, y + height / 2, ...this.data.size];
-    set(this.ring, { x, y, width, height, rx: gap });
     const lines = `M0 ${cy}H${x}M${x + width} ${cy}H${right}M${cx} 0V${y}M${cx} ${y + height}V${bottom}`;
-    set(this.guides, { d: Math.max(w, h) * scale < 40 ? lines : "" });
+    for (const [guides, ring] of this.rings) {
+      set(ring, { x, y, width, height, rx: gap });
+      set(guides, { d: Math.max(w, h) * scale < 40 ? lines : "" });
+    }
   }
 
   hover([px, py]) {
@@ -195,13 +215,18 @@ class Photo {
       .filter(({ visible, box: { xywh: [left, top, w, h] } }) => visible && x >= left && x <= left + w && y >= top && y <= top + h)
       .sort((a, b) => a.box.xywh[2] * a.box.xywh[3] - b.box.xywh[2] * b.box.xywh[3])
       .slice(0, 3);
-    this.tip.hidden = !under.length;
-    this.tip.replaceChildren(...under.map(({ box }) => {
-      const style = this.data.styles[box.kind];
-      return make("section", {}, make("b", {}, swatch(style), style.label), ...box.lines.map(textLine));
-    }));
+    this.explain(under.map(({ box }) => box));
     const [width, height] = this.frame;
     this.tip.style.left = `${Math.max(0, Math.min(px + 14, width - this.tip.offsetWidth))}px`;
     this.tip.style.top = `${py + 14 + this.tip.offsetHeight > height ? Math.max(0, py - 14 - this.tip.offsetHeight) : py + 14}px`;
+  }
+
+  // Show these boxes' details, and the labels that they found.
+  explain(boxes) {
+    const { styles } = this.data;
+    this.tip.hidden = !boxes.length;
+    this.tip.replaceChildren(...boxes.map(({ kind, lines }) =>
+      make("section", {}, make("b", {}, swatch(styles[kind]), styles[kind].label), ...lines.map(textLine))));
+    this.labels.replaceChildren(...boxes.filter((box) => box.label).map((box) => outline(box.label, styles.labelled)));
   }
 }

@@ -15,7 +15,7 @@ from core.store.entries import Dataset, Run
 from dashboard.components import captions
 from dashboard.components.mounting import mount, picture_url
 
-# The longer side of the picture that is sent first, and of the part that is sent once the view is zoomed in.
+# The most pixels across of the picture that is sent first, and of the part that is sent once the view is zoomed in.
 _OVERVIEW, _DETAIL = 2048, 4096
 
 
@@ -36,36 +36,44 @@ def photo_data(
     key: str,
     focus: Sequence[float] | None = None,
     close: bool = False,
-    height: int = 560,
+    height: int | str,
     wheel: bool = False,
 ) -> dict[str, Any]:
-    """`focus` is a box (x, y, w, h) to ring and, with `close`, to zoom in on. Without `wheel`, zooming needs Ctrl."""
+    """`focus` is a box (x, y, w, h) to ring and, with `close`, to zoom in on. Without `wheel`, zooming needs Ctrl.
+
+    `height` is in pixels, or a CSS length.
+    """
     boxes, name = _boxes(run, image_id, scope), f"{run.dataset.id}/{image_id}"
     data = {"id": name, "place": f"{name}/{focus}", "boxes": boxes, "conf": conf, "focus": focus}
     data |= {"close": close, "height": height, "wheel": wheel}
     try:
-        return data | _layers(run.dataset, image_id, name, key)
+        return data | _layers(run.dataset, image_id, name, key, focus if close else None)
     except ImageError:
         row = run.dataset.truth.images.iloc[image_id]
         extent = [max((box["xywh"][axis] + box["xywh"][axis + 2] for box in boxes), default=1) for axis in (0, 1)]
         return data | {"size": [row["width"] or extent[0], row["height"] or extent[1]]}
 
 
-def _layers(dataset: Dataset, image_id: int, name: str, key: str) -> dict[str, Any]:
+def _layers(dataset: Dataset, image_id: int, name: str, key: str, close_on: Sequence[float] | None) -> dict[str, Any]:
     size = pictures.frame_size(dataset, image_id)
 
-    def layer(window: pictures.Window, longest: int) -> dict[str, Any]:
+    def layer(part: pictures.Window, longest: int) -> dict[str, Any]:
+        window = (int(part[0]), int(part[1]), round(part[2]), round(part[3]))
         url = picture_url(pictures.photo(dataset, image_id, longest, window), f"{key}-{longest}")
         return {"url": url, "window": window, "scale": min(1, longest / max(window[2:]))}
 
-    layers = {"size": size, "overview": layer((0, 0, *size), _OVERVIEW)}
+    # A JPEG decodes at a half, a quarter or an eighth of its size in a fraction of the time.
+    shrunk = next((max(size) // n for n in (1, 2, 4, 8) if max(size) // n <= _OVERVIEW), _OVERVIEW)
+    layers = {"size": size, "overview": layer((0, 0, *size), shrunk)}
     asked = st.session_state.get(f"_window-{key}")
     if asked and asked["id"] == name:
         # All of it where that fits; else the view and as much around it as fits, so that a pan rarely asks again.
         left, top, right, bottom = asked["corners"]
         box = (left, top, right - left, bottom - top)
-        x, y, w, h = pictures.around(box, size, max(1.05, _DETAIL / max(*box[2:], 1)))
-        layers["detail"] = layer((int(x), int(y), round(w), round(h)), _DETAIL)
+        layers["detail"] = layer(pictures.around(box, size, max(1.05, _DETAIL / max(*box[2:], 1))), _DETAIL)
+    elif close_on and max(size) > _OVERVIEW:
+        # A view that opens zoomed in is sharp at once.
+        layers["detail"] = layer(pictures.around(close_on, size, max(10, 400 / max(*close_on[2:], 1))), _DETAIL)
     return layers
 
 
@@ -95,8 +103,13 @@ def _detector_shapes(run: Run, specimens: pd.DataFrame, detections: pd.DataFrame
             yield _shape(row, row["outcome"], captions.box(run, row)) | {"from": row["score"]}
         elif found := by_id.get(row["specimen_id"]):
             kind = "misnamed" if found["distance"] > 0 else "found"
-            yield _shape(row, kind, captions.specimen(run, found | {"outcome": kind})) | {"from": row["score"]}
+            shape = _shape(row, kind, captions.specimen(run, found | {"outcome": kind}))
+            yield shape | {"from": row["score"], "label": _place(found)}
 
 
 def _shape(row: dict[Any, Any], kind: str, lines: captions.Lines) -> dict[str, Any]:
-    return {"xywh": [round(row[side], 1) for side in "xywh"], "kind": kind, "lines": lines}
+    return {"xywh": _place(row), "kind": kind, "lines": lines}
+
+
+def _place(row: dict[Any, Any]) -> list[float]:
+    return [round(row[side], 1) for side in "xywh"]

@@ -34,7 +34,7 @@ def differences(rows: pd.DataFrame, labels: Sequence[str], title: str) -> go.Fig
         "range": [len(rows) - 0.5, -0.5],
         "zeroline": False,
     }
-    xaxis = {"zeroline": True, "zerolinecolor": palette.GREY, "rangemode": "tozero"}
+    xaxis = {"zeroline": True, "zerolinecolor": palette.GREY, "rangemode": "tozero", "side": "top"}
     return figure([trace], height=110 + 24 * len(rows), x=f"{html(title)}, B minus A", xaxis=xaxis, yaxis=yaxis)
 
 

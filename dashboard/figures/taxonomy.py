@@ -43,7 +43,7 @@ def sunburst(tree: pd.DataFrame, ranks: Sequence[str], metric: str, *, equal: bo
         "hovertemplate": f"%{{label}}<br>{glossary.label(metric)} %{{customdata[0]:.3f}}<br>"
         "%{customdata[1]:,} specimens<extra></extra>",
     }
-    return figure([trace], height=620, margin={"l": 0, "r": 0, "t": 0, "b": 0})
+    return figure([trace], height=560, margin={"l": 0, "r": 0, "t": 0, "b": 0})
 
 
 def confusion(table: pd.DataFrame, ranks: Sequence[str]) -> go.Figure:
@@ -56,7 +56,7 @@ def confusion(table: pd.DataFrame, ranks: Sequence[str]) -> go.Figure:
     )
     share = (table["specimens"] / table.groupby("true")["specimens"].transform("sum")).to_numpy()
     same = (table["true"] == table["predicted"]).to_numpy()
-    side = max(min(520 / len(rows), 800 / len(columns), 44), 9)
+    side = max(min(520 / len(rows), 800 / len(columns), 44), 12)
     traces = []
     for chosen, outcome in (
         (same, "found"),
@@ -100,7 +100,8 @@ def confusion(table: pd.DataFrame, ranks: Sequence[str]) -> go.Figure:
 
     def axis(paths: list[Lineage]) -> dict[str, object]:
         ticks = {"tickvals": list(range(len(paths))), "ticktext": [_label(path, ranks) for path in paths]}
-        return ticks | {"showgrid": False, "zeroline": False, "tickfont": {"size": min(12, side - 1)}}
+        grid = {"showgrid": True, "gridcolor": palette.faint(palette.GREY), "zeroline": False}
+        return ticks | grid | {"tickfont": {"size": min(12, side - 2)}}
 
     xaxis = axis(columns) | {
         "side": "top",

@@ -8,6 +8,7 @@ from core.api import glossary, metrics
 from core.scoring import hierarchy
 from core.scoring.terms import CONFIDENCE_GRID
 from core.store import results
+from core.taxonomy import TRAINED
 from dashboard import palette, parts, session
 from dashboard.components.sweep import Chart, Line, Tile, live_sweep
 from dashboard.figures import abstention as figures
@@ -51,7 +52,8 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
         help="Sets every rank's threshold. A number is the share of known specimens that each rank accepts.",
         on_change=lambda: set_thresholds(points.get(st.session_state["point"], thresholds)),
     )
-    crowd = st.toggle("With crowd specimens", key="crowd", bind="query-params")
+    has_crowds = bool(view.dataset.truth.specimens["crowd"].any())
+    crowd = has_crowds and st.toggle("With crowd specimens", key="crowd", bind="query-params")
 answers = results.scoped_answers(run, view.scope, crowd=crowd)
 if not len(answers):
     st.info("No specimen passes these filters.")
@@ -93,16 +95,18 @@ st.caption(
 
 left, right = st.columns(2)
 with left:
-    parts.section("Ideal against reported depth", glossary.meaning("ideal_depth"))
+    parts.section(
+        "Ideal against reported depth", "Dark blue is the right depth, light blue stops early, and red over-commits."
+    )
     parts.chart(figures.depths(answers.ideal_depth, answers.at(thresholds).depth, ranks), "depths")
 with right:
     parts.section("Reliability", "On the diagonal, a stated probability of 0.8 is right 80% of the time.")
     parts.chart(figures.reliability({name: answers.reliability(n) for n, name in enumerate(ranks)}), "reliability")
 
 known = answers.ideal_depth > rank
-bands = np.array([view.dataset.truth.tree.band(name) or "unknown" for name in view.dataset.truth.categories["name"]])[
-    answers.category_id
-]
+# A classifier may have left out a taxon that the dataset counts as trained.
+of_category = map(view.dataset.truth.tree.band, view.dataset.truth.categories["name"])
+bands = np.array(["unknown" if band in (None, TRAINED) else band for band in of_category])[answers.category_id]
 unknown = {band: answers.score[~known & (bands == band), rank] for band in pd.unique(bands[~known])}
 if known.any() and unknown:
     left, right = st.columns(2)

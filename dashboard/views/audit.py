@@ -11,7 +11,8 @@ from dashboard.text import md
 view = session.view()
 parts.heading("Label audit", "Where several runs agree against the labels, the labels are often what is wrong.")
 by_name = {run.name: run for run in view.runs}
-names = st.multiselect(
+choices, voters = st.columns([3, 2], vertical_alignment="bottom")
+names = voters.multiselect(
     "Runs that have a say", list(by_name), key="runs", placeholder="All of them", bind="query-params"
 )
 runs = tuple(run for run in view.runs if run.name in names or not names)
@@ -25,8 +26,11 @@ if detectors == 1:
 checks = {
     "Likely unlabelled": (
         auditing.likely_unlabelled,
-        "Confident boxes away from every label, ranked by how many runs put one there and how sure they are.",
-        lambda run, row: [[f"{row['runs']} of {detectors} runs · {row['score']:.2f}"]],
+        "Boxes away from every label, at any confidence, ranked by how many runs put one there and how sure they are.",
+        lambda run, row: [
+            [f"{row['runs']} of {detectors} runs · " * (detectors > 1) + f"{row['score']:.2f}"],
+            *captions.named_as(by_name[row["run"]], row),
+        ],
     ),
     "Never found": (
         auditing.never_found,
@@ -48,7 +52,8 @@ checks = {
         None,
     ),
 }
-check, meaning, describe = checks[parts.pills("Check", "check", list(checks), label_visibility="collapsed")]
+with choices:
+    check, meaning, describe = checks[parts.pills("Check", "check", list(checks))]
 rows = later.result(check, runs, view.scope)
 st.caption(meaning + ("" if rows is None else f" {len(rows):,} in all."))
 if rows is None:
@@ -69,5 +74,5 @@ else:
         )
 
 # A box is shown among the boxes of the run that made it.
-shown = by_name.get(st.query_params.get("on", ""))
-photo_dialog.show_if_asked((shown, 0.1) if shown else (view.run, view.conf))
+shown = by_name.get(st.query_params.get("on", ""), view.run)
+photo_dialog.show_if_asked((shown, view.conf if describe else auditing.LEAST_SCORE))

@@ -3,9 +3,10 @@
 import streamlit as st
 
 from core.api import cases, glossary, pairing
-from core.api.comparison import Comparison, readable_differences
+from core.api.comparison import Comparison, clearly_better, readable_differences
 from core.api.scopes import each_split
 from core.errors import InputError
+from core.store.entries import Run
 from dashboard import filters, later, parts, photo_dialog, session
 from dashboard.components import captions
 from dashboard.components.gallery import gallery
@@ -16,7 +17,7 @@ view = session.view()
 b = view.run
 others = {run.name: run for run in view.runs if run.kind == b.kind and run != b}
 if not others:
-    parts.heading("Compare", f"A second {b.kind} run on this dataset would be set against this one here.", b)
+    parts.heading("Compare", f"Add a second {b.kind} run to this dataset, under Workspace, to compare the two.", b)
     for part in each_split(b, view.scope) if b.kind == "detector" else ():
         parts.section(f"Where the AP goes on {md(part.split)}")
         if (table := later.result(pairing.ap_gains, b, part, b)) is not None:
@@ -27,26 +28,30 @@ if not others:
 top = st.container()
 with st.container(horizontal=True, vertical_alignment="bottom"):
     known = [run.name for run in session.store().runs()]
-    a = others[filters.choice("Against (A)", "against", list(others), list(others)[-1], known=known, width=260)]
+    a = others[filters.choice("Against (A)", "against", list(others), list(others)[-1], known=known, width=400)]
     modes = ["Own confidences", "Same confidence", "Same false alarms"]
     mode = parts.pills("Hold both at", "at", modes) if b.kind == "detector" else modes[0]
     budget = (
-        st.number_input("An image", 0.0, None, 1.0, 0.1, key="budget", bind="query-params", width=130)
+        st.number_input("At most, an image", 0.0, None, 1.0, 0.1, key="budget", bind="query-params", width=130)
         if mode == modes[2]
         else None
     )
 with top:
-    parts.heading("Compare", f"**B** is {md(b.name)}. Differences are B minus A, with paired 95% intervals.", a, b)
+    unused = b.kind == "detector" and mode != modes[1] and view.conf != b.operating_conf
+    aside = f" The sidebar's confidence counts only under **{modes[1]}**." if unused else ""
+    purpose = f"**B** is {md(b.name)}. Differences are B minus A, with paired 95% intervals.{aside}"
+    parts.heading("Compare", purpose, a, b)
 try:
     pair = Comparison.of(a, b, view.scope, view.conf if mode == modes[1] else None, budget)
 except InputError as error:
     st.info(message(error))
     st.stop()
 by_split = {own.scope.split: own for own in pair.splits}
+controls = st.container(horizontal=True, vertical_alignment="center")
 
 
 def waiting() -> None:
-    st.info("Resampling.", icon="spinner")
+    st.info("Working it out.", icon="spinner")
 
 
 def show_overall() -> None:
@@ -58,14 +63,16 @@ def show_overall() -> None:
             f"**{md(split)}** &nbsp; :gray[{pair.held_at(by_split[split])} ]"
             + (" :orange-badge[small sample]" if own["small_sample"].any() else "")
         )
-        table = readable_differences(own.assign(small_sample=False))
-        parts.table(table.rename(columns={"interval": "95% interval", "clear": "Leaves out 0"}))
+        table = readable_differences(own).rename(columns={"interval": "95% interval"}).drop(columns="clear")
+        parts.table(table.assign(clearly_better=clearly_better(own)))
     parts.download(pair.figures, "comparison")
 
 
 def show_parts() -> None:
     tree = view.dataset.truth.tree
-    by = parts.pills("By", "by", [*(["band"] if tree.trained else []), *tree.ranks])
+    row = st.container(horizontal=True, vertical_alignment="bottom")
+    with row:
+        by = parts.pills("By", "by", [*(["band"] if tree.trained else []), *tree.ranks])
     rows = (
         later.result(Comparison.by_band, pair)
         if by == "band"
@@ -78,7 +85,7 @@ def show_parts() -> None:
         st.info("No specimen passes these filters.")
         return
     offered = sorted(rows["metric"].unique(), key=lambda metric: metric != "recall")
-    metric = st.selectbox("Figure", offered, format_func=glossary.label, key="figure", bind="query-params", width=260)
+    metric = row.selectbox("Figure", offered, format_func=glossary.label, key="figure", bind="query-params", width=260)
     rows = rows[rows["metric"] == metric].dropna(subset="difference")
     rows = rows if by == "band" else rows.sort_values("difference", kind="stable")
     names = (
@@ -87,29 +94,41 @@ def show_parts() -> None:
         else [taxon_html(name, by) for name in rows["taxon"]]
     )
     labels = [
-        f"{name}, {html(split)} ({count:,})"
+        f"{name}, {html(split)} ({count:,})" if len(by_split) > 1 else f"{name} ({count:,})"
         for name, split, count in zip(names, rows["split"], rows["specimens"], strict=True)
     ]
     st.caption("A filled dot's interval leaves out 0, as one in twenty does by chance. In brackets: the specimens.")
     parts.chart(figures.differences(rows, labels, glossary.label(metric)), "parts")
 
 
+def both_answers(run: Run, row: captions.Row) -> captions.Lines:
+    lines, describe = captions.truth(run, row), captions.specimen if run.kind == "detector" else captions.record
+    for side, own, answers in zip("AB", (a, b), by_split[row["split"]].answers, strict=True):
+        facts, _, *named = describe(own, answers.loc[row["specimen_id"]].to_dict())
+        lines += [[f"{side}: ", *facts], *named]
+    return lines
+
+
 def show_specimens() -> None:
     both_name = b.kind == "detector" and cases.tells_taxa_apart(a) and cases.tells_taxa_apart(b)
     rows = pair.disagreements(
-        named=both_name and st.toggle("The name must be right too", key="named", bind="query-params")
+        named=both_name and controls.toggle("The name must be right too", key="named", bind="query-params")
     )
     only = parts.counted("only", {own: (f"Only {own.upper()} gets", (rows["only"] == own).sum()) for own in "ba"})
     held = "".join(f" On {md(split)}: {pair.held_at(own)}." for split, own in by_split.items() if b.kind == "detector")
     st.caption(f"Click one to see both runs on its photo.{held}")
-    gallery(b, rows[rows["only"] == only], key="only", describe=captions.truth)
+    if (rows := rows[rows["only"] == only]).empty:
+        st.info("There are none with these filters.")
+    else:
+        gallery(b, rows, key="only", describe=both_answers)
 
 
 def show_gains() -> None:
     if (tables := later.result(Comparison.gains, pair)) is None:
         waiting()
         return
-    metric = parts.pills("Figure", "gain", ["ap", "ap50"], glossary.label)
+    with controls:
+        metric = parts.pills("Figure", "gain", ["ap", "ap50"], glossary.label, label_visibility="collapsed")
     kind = "Per category" if a.names_taxa and b.names_taxa else "Class-agnostic"
     st.caption(f"{kind}. A longer bar is a costlier kind of error. Causes interact, so the bars do not add up exactly.")
     for split, table in tables.items():
@@ -123,12 +142,16 @@ def show_gains() -> None:
 
 def show_settings() -> None:
     table = pair.settings().map(str, na_action="ignore")
-    parts.table(table.set_axis(["Setting", "A", "B"], axis=1))
+    st.caption("Only what differs." if len(table) else "Nothing differs in how the two were made.")
+    if len(table):
+        parts.table(table.set_axis(["Setting", "A", "B"], axis=1))
 
 
 views = {"Overall": show_overall, "Bands and taxa": show_parts, "Specimens": show_specimens}
 views |= ({"Where the AP goes": show_gains} if b.kind == "detector" else {}) | {"Settings": show_settings}
-views[parts.pills("Show", "show", list(views), label_visibility="collapsed")]()
+with controls:
+    shown = parts.pills("Show", "show", list(views), label_visibility="collapsed")
+views[shown]()
 for own in pair.splits:
     if photo_dialog.asked_for() in own.images:
         photo_dialog.show_if_asked(*zip((a, b), own.confs, strict=True))

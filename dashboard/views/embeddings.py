@@ -5,7 +5,7 @@ from importlib.util import find_spec
 import pandas as pd
 import streamlit as st
 
-from core.api import embedding
+from core.api import cases, embedding
 from core.store import results
 from dashboard import later, parts, photo_dialog, session
 from dashboard.components.gallery import gallery
@@ -43,6 +43,8 @@ shown = results.dataset_selection(view.dataset, view.scope).holds(
     rows["image_id"].to_numpy(), rows["category_id"].to_numpy()
 )
 rows = rows[shown]
+if run.kind == "detector":
+    rows = cases.specimens(run, view.scope, view.conf).loc[rows.index]
 if by in tree.ranks:
     names = pd.Series([tree.lineage(name)[tree.ranks.index(by)] for name in view.dataset.truth.categories["name"]])
     groups = names.iloc[rows["category_id"]].reset_index(drop=True)
@@ -52,13 +54,14 @@ figure = figures.scatter(layout[shown], rows, groups, by, tree.ranks[-1])
 event = parts.chart(
     figure, f"map-{hash((run, view.scope, method))}", on_select="rerun", selection_mode=("lasso", "box", "points")
 )
-hint = "" if find_spec("umap") or method == "UMAP" else ' For UMAP, ARI and NMI: `pip install ".[embeddings]"`.'
+hint = "" if method == "UMAP" else " ARI and NMI need the UMAP layout."
+hint += ' To get it: `pip install ".[embeddings]"`.' if hint and not find_spec("umap") else ""
 st.caption(f"{len(rows):,} specimens, laid out by {method}.{hint}")
 
 chosen = rows[rows.index.isin([point["customdata"][0] for point in event.selection.points])]
 if len(chosen):
     parts.section(f"{len(chosen):,} chosen")
-    gallery(run, chosen, key="lasso")
+    gallery(run, chosen, key="lasso", size=12, reveal=True)
 
 parts.section(f"How well it follows the taxonomy, on {md(split or 'all splits')}")
 if row := later.result(embedding.figures, run, split, version=method):

@@ -23,21 +23,26 @@ questions = {
     "leaderboard": ("How good is it?", "Every run side by side"),
     "taxonomy": ("On which taxa does it fail?", "The tree and the confusions"),
     "errors": ("What are its mistakes?", "Each one on its photo"),
-    "operating": ("At what confidence?", "Sweep it live, then choose"),
 }
+if run.kind == "detector":
+    questions["operating"] = ("At what confidence?", "Sweep it live, then choose")
+else:
+    questions["abstention"] = ("When should it abstain?", "Sweep each rank's threshold")
 for column, (page, (question, answer)) in zip(st.columns(len(questions)), questions.items(), strict=True):
     with column.container(border=True, gap="xxsmall", height="stretch", key=f"question-{page}"):
         st.page_link(f"views/{page}.py", label=f"**{question}** →")
         st.caption(answer)
 
 
-for scope in each_split(run, view.scope):
-    row = metrics.split_row(run, scope, view.conf)
-    if not row["specimens"] and scope.narrows_taxa:
-        continue
+rows = {scope: metrics.split_row(run, scope, view.conf) for scope in each_split(run, view.scope)}
+rows = {scope: row for scope, row in rows.items() if row["specimens"] or not scope.narrows_taxa}
+if not rows:
+    st.info("No specimen passes these filters.")
+for scope, row in rows.items():
     bounds = later.result(metrics.bounds, run, scope, view.conf) or {}
     role = view.dataset.meta["roles"][scope.split]
-    facts = [_ROLES[role] if view.dataset.truth.tree.trained else "", f"{row['specimens']:,} specimens"]
+    told_apart = view.dataset.truth.tree.trained and len(run.splits) > 1
+    facts = [_ROLES[role] if told_apart else "", f"{row['specimens']:,} specimens"]
     if run.kind == "detector":
         facts += [f"{row['images']:,} images", f"confidence {view.conf:.3g}", f"cap {view.dataset.cap} an image"]
     with st.container(border=True, gap="xsmall"):

@@ -6,10 +6,12 @@ import streamlit as st
 from core.api import auditing, cases, metrics, reviewing
 from core.scoring.review import BOX, RANDOM_QUEUE, SPECIMEN
 from core.tables import XYWH
-from dashboard import later, parts, session, verdicts
+from dashboard import later, parts, photo_dialog, session, verdicts
 from dashboard.components import captions
 from dashboard.components.photo import viewer
 from dashboard.text import md
+
+_HEIGHT = "clamp(320px, 100vh - 320px, 560px)"
 
 view = session.view()
 run, scope, conf = view.run, view.scope, view.conf
@@ -67,24 +69,18 @@ with left:
     for row in places[:1].to_dict("records"):
         shown = session.store().run(row["run"]) if "run" in row else run
         at = min(conf, row["score"]) if target == BOX else conf
-        viewer(
-            shown,
-            row["image_id"],
-            scope,
-            at,
-            key="review",
-            focus=[row[side] for side in XYWH],
-            close=True,
-            wheel=True,
-            height=440,
-        )
         lines = (captions.box if target == BOX else captions.specimen)(shown, row)
-        said = [md("".join(part if isinstance(part, str) else part["italic"] for part in line)) for line in lines]
-        earlier = f" · judged elsewhere: {verdicts.LABELS[row['verdict']]}" if pd.notna(row["verdict"]) else ""
-        st.caption(" · ".join([md(view.dataset.truth.images["file_name"].iat[row["image_id"]]), *said]) + earlier)
-        if target == BOX and row["cause"] != "background":
-            st.caption("This box touches a labelled specimen. Call it real only if it is on a **further** one.")
-    if places.empty:
+        earlier = f" · judged elsewhere: {verdicts.labels(target)[row['verdict']]}" if pd.notna(row["verdict"]) else ""
+        touches = target == BOX and row["cause"] != "background"
+        advice = " :gray[It touches a label: call it real only if it is on a **further** specimen.]" if touches else ""
+        st.markdown(f"{captions.markdown(lines)}{earlier} &nbsp;{advice}")
+        focus = [row[side] for side in XYWH]
+        viewer(shown, row["image_id"], scope, at, key="review", focus=focus, close=True, wheel=True, height=_HEIGHT)
+        st.caption(md(view.dataset.truth.images["file_name"].iat[row["image_id"]]))
+        photo_dialog.say_if_unreadable(view.dataset, row["image_id"])
+    if places.empty and done < total:
+        st.info(f"That was the last. Back returns to the {total - done:,} skipped.")
+    elif places.empty:
         st.success("This queue is done." if total else "This queue is empty with these filters.")
 with right:
     st.progress(done / max(total, 1), f"{done:,} of {total:,} judged")

@@ -17,6 +17,9 @@ if run.kind == "classifier":
 else:
     rows = cases.specimens(run, view.scope, view.conf)
     own = ["cause", "score", *(["label"] if cases.tells_taxa_apart(run) else []), "best_iou"]
+names = {outcome: palette.OUTCOMES[outcome].label for outcome in rows["outcome"].cat.categories}
+if run.kind == "detector" and cases.tells_taxa_apart(run):  # elsewhere, "Found" counts the misnamed too
+    names[cases.FOUND] = glossary.label("found_and_named")
 columns = [
     "taxon",
     "outcome",
@@ -36,9 +39,9 @@ orders = {
 
 linked = parts.LINKED
 with st.container(horizontal=True, vertical_alignment="bottom"):
-    labels = {palette.OUTCOMES[outcome].label: outcome for outcome in rows["outcome"].cat.categories}
+    labels = {name: outcome for outcome, name in names.items()}
     outcomes = st.multiselect("Outcome", list(labels), key="outcomes", placeholder="Any", **linked)
-    search = st.text_input("File, id or name holds", key="search", **linked).strip()
+    search = st.text_input("Search", key="search", placeholder="File, id or taxon", **linked).strip()
     order = orders[st.selectbox("Order", list(orders), key="order", **linked)]
     if outcomes:
         rows = rows[rows["outcome"].isin([labels[label] for label in outcomes])]
@@ -56,7 +59,8 @@ above = st.container()
 shown = parts.page_of(rows, 25)
 crops = pictures.crops(view.dataset, shown, 96, 1.2)
 table = shown[columns].astype({name: "str" for name in columns if shown[name].dtype == "category"})
-table["outcome"] = table["outcome"].map(lambda outcome: palette.OUTCOMES[outcome].label)
+table["outcome"] = table["outcome"].map(names)
+table["file_name"] = table["file_name"].str.rpartition("/")[2]
 if "cause" in table:
     table["cause"] = table["cause"].map(glossary.label, na_action="ignore")
 table.insert(0, PICTURE, [crop and picture_url(crop[0], f"row-{n}") for n, crop in enumerate(crops)])

@@ -3,6 +3,7 @@
 import streamlit as st
 
 from core.api import cases, glossary, metrics, taxa
+from core.taxonomy import TRAINED
 from dashboard import parts, photo_dialog, session
 from dashboard.components.gallery import gallery
 from dashboard.figures import taxonomy as figures
@@ -17,18 +18,30 @@ if named.rows.empty:
     st.stop()
 species = taxa.species(run, scope, conf)
 names_taxa = run.kind == "classifier" or cases.tells_taxa_apart(run)
+controls = st.container(horizontal=True, vertical_alignment="center")
 
 
 def metric() -> str:
-    return parts.pills("Figure", "figure", list(species.columns[4:]), glossary.label)
+    with controls:
+        return parts.pills("Figure", "figure", list(species.columns[4:]), glossary.label, label_visibility="collapsed")
 
 
 def show_tree() -> None:
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        chosen = metric()
+    chosen = metric()
+    chart, notes = st.columns([3, 1])
+    with notes:
+        st.caption(md(glossary.meaning(chosen)))
+        unseen = species["band"].notna() & (species["band"] != TRAINED)
+        if chosen in ("found_and_named", "best_guess_right", "ap", "ap50") and unseen.any():
+            st.caption(
+                f"{unseen.sum():,} of these {len(species):,} taxa are outside the band **{TRAINED}**. A model that "
+                "never saw them cannot name them."
+            )
+        st.caption("Click a taxon to zoom in, and the centre to go back.")
         by_count = st.toggle("Size by specimens", key="by_count", bind="query-params")
-    st.caption(f"{md(glossary.meaning(chosen))} Click a taxon to zoom in, and the centre to go back.")
-    parts.chart(figures.sunburst(taxa.tree(run, scope, conf, chosen), named.ranks, chosen, equal=not by_count), "tree")
+    with chart:
+        tree = taxa.tree(run, scope, conf, chosen)
+        parts.chart(figures.sunburst(tree, named.ranks, chosen, equal=not by_count), "tree")
 
 
 def in_url(path: tuple[str, ...]) -> str:
@@ -39,9 +52,17 @@ def show_confusions() -> None:
     ranks = list(named.ranks)
     # The lowest rank that still fits a screen comes first.
     first = max((n for n in range(len(ranks)) if len({path[: n + 1] for path in named.true}) <= 70), default=0)
-    rank = parts.pills("Rank", "rank", ranks, default=ranks[first])
+    with controls:
+        rank = parts.pills("Rank", "rank", ranks, default=ranks[first], label_visibility="collapsed")
     table = named.confusions(ranks.index(rank) + 1)
-    key = f"confusions-{hash((run, scope, conf, rank))}"
+    # Closing a cell makes a new chart, since a click on a cell that is still selected would not open it again.
+    closed = st.session_state.get("_cells-closed", 0)
+    key = f"confusions-{hash((run, scope, conf, rank, closed))}"
+
+    def close_cell() -> None:
+        st.session_state["_cells-closed"] = closed + 1
+        for name in ("true", "predicted"):
+            st.query_params.pop(name, None)
 
     def open_cell() -> None:
         for point in st.session_state[key].selection.points:
@@ -52,25 +73,27 @@ def show_confusions() -> None:
     asked = table[
         (paths["true"] == st.query_params.get("true")) & (paths["predicted"] == st.query_params.get("predicted"))
     ]
-    st.caption("Shaded by each row's share. Click a cell to see its specimens.")
+    guess = " The classifier's best guess counts, even where it abstains." if run.kind == "classifier" else ""
+    st.caption(f"Shaded by each row's share; blue is right. Click a cell to see its specimens.{guess}")
+    above = st.container()
     for true, predicted, count in asked[:1].itertuples(index=False):
-        pair = f"{md(true[-1])} " + (f"taken for {md(predicted[-1])}" if predicted else "not found")
-        with st.container(border=True):
+        fate = "named correctly" if true == predicted else f"taken for {md(predicted[-1])}" if predicted else ""
+        pair = f"{md(true[-1])} {fate or 'not found'}"
+        with above.container(border=True):
             with st.container(horizontal=True, vertical_alignment="center"):
                 st.markdown(f"**{pair}**: {count:,}", width="stretch")
-                st.button(
-                    "Close", type="tertiary", icon=":material/close:", on_click=lambda: st.query_params.update(true="")
-                )
-            gallery(run, named.cell(true, predicted), key="cell", size=8)
+                st.button("Close", type="tertiary", icon=":material/close:", on_click=close_cell)
+            gallery(run, named.cell(true, predicted), key="cell", size=12, reveal=True)
     parts.chart(figures.confusion(table, ranks), key, on_select=open_cell, selection_mode="points")
 
 
 def show_species() -> None:
+    table = species.dropna(axis=1, how="all").sort_values(species.columns[4], kind="stable")
     if species["training_images"].any():
         parts.chart(figures.against_training(species, metric(), named.ranks[-1]), "training")
     else:
-        st.caption("The dataset has no training split, so there are no training counts to set these against.")
-    table = species.dropna(axis=1, how="all").sort_values(species.columns[4], kind="stable")
+        st.caption("None of these is in a training split, so there are no training counts to set them against.")
+        table = table.drop(columns="training_images")
     parts.table(table, italic=["taxon"] if is_italic(named.ranks[-1]) else [])
     parts.download(table, "species")
 
@@ -91,11 +114,15 @@ def show_bands() -> None:
     parts.table(table[["split", "band", "specimens", *keys, "small_sample"]])
 
 
-views = {"Tree": show_tree, "Confusions": show_confusions, "Species": show_species, "Bands": show_bands}
-offered = [
-    name
-    for name in views
-    if (name != "Confusions" or names_taxa) and (name != "Bands" or species["band"].notna().any())
-]
-views[parts.pills("Show", "show", offered, label_visibility="collapsed")]()
+views = {
+    "Tree": (show_tree, len(named.ranks) > 1),
+    "Confusions": (show_confusions, names_taxa),
+    "Species": (show_species, True),
+    "Bands": (show_bands, species["band"].notna().any()),
+}
+with controls:
+    shown = parts.pills("Show", "show", [name for name in views if views[name][1]], label_visibility="collapsed")
+views[shown][0]()
+if len(named.ranks) == 1:
+    st.caption("For a tree, and results by genus or family, add the dataset with a taxonomy (`--taxonomy`).")
 photo_dialog.show_if_asked((run, conf))

@@ -72,7 +72,8 @@ def test_a_large_photo_is_sharp_when_zoomed_in(serve, tab, workspace, tmp_path):
     Image.fromarray(stripes).save(tmp_path / "1.jpg", quality=95)
     boxes = [(1, 1, (190 * (n % 20) + 20, 190 * (n // 20) + 20, 120, 120)) for n in range(300)]
     cases.add(workspace, tmp_path, cases.coco(boxes, size=(4000, 3000)), cases.results([(*box, 0.9) for box in boxes]))
-    tab.goto(f"{serve()}/specimens")
+    url = serve()
+    tab.goto(f"{url}/specimens")
     tab.locator("tr.link").nth(3).click()
     stage = tab.get_by_role("dialog").locator(".stage")
     expect(stage.locator("g.found")).to_have_count(300)
@@ -80,13 +81,29 @@ def test_a_large_photo_is_sharp_when_zoomed_in(serve, tab, workspace, tmp_path):
         const red = canvas.getContext('2d').getImageData(canvas.width / 2, 99, 60, 1).data.filter((_, n) => n % 4 == 0);
         return Math.max(...red) - Math.min(...red);
     }"""
-    expect(stage).to_have_attribute("data-overview", "2048x1536")
+    expect(stage).to_have_attribute("data-overview", "2000x1500")
     assert stage.locator("canvas").evaluate(contrast) < 60
     stage.hover()
     tab.mouse.wheel(0, -1800)
     expect(stage).to_have_attribute("data-detail", "4000x3000")
     tab.evaluate("new Promise(requestAnimationFrame)")
     assert stage.locator("canvas").evaluate(contrast) > 150
+
+    tab.goto(f"{url}/review?queue=Missed&conf=1")  # it opens zoomed in, with just that part at full resolution
+    expect(tab.locator(".stage")).to_have_attribute("data-detail", "1200x1200")
+
+
+def test_two_runs_on_one_photo_move_together(serve, tab, drawn):
+    drawn.run("sample", "contrast", name="again", limit=1)
+    image = drawn.outcomes("again")["image_id"].iat[0]
+    tab.goto(f"{serve()}/compare?run=again&photo={image}")
+    expect(tab.locator(".stage[data-overview]")).to_have_count(2)
+    first, second = tab.locator(".stage > svg").all()
+    expect(first).to_have_attribute("viewBox", re.compile(r"\d"))
+    whole = first.get_attribute("viewBox")
+    tab.get_by_role("button", name="Zoom in").first.click()
+    expect(first).not_to_have_attribute("viewBox", whole)
+    expect(second).to_have_attribute("viewBox", first.get_attribute("viewBox"))
 
 
 def test_two_tabs_review_by_keyboard_and_verdicts_outlive_the_server(serve, browser, tab, drawn):
@@ -155,7 +172,8 @@ def test_a_confusion_cell_and_a_lasso_show_their_specimens(serve, tab, bench):
         tab.mouse.move(x, y, steps=5)
     tab.mouse.up()
     expect(tab.get_by_role("heading", name=re.compile(r"\d+ chosen"))).to_be_visible()
-    expect(tab.locator(".card")).to_have_count(24)
+    expect(tab.locator(".card")).to_have_count(12)
+    expect(tab.locator(".card").first).to_be_in_viewport()
 
 
 def test_uploads_work_and_hostile_names_stay_literal(serve, tab, workspace):

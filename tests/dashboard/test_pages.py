@@ -121,6 +121,47 @@ def test_a_confusion_cell_lists_its_specimens(open_page, shown, bench):
     }
 
 
+def test_a_false_alarms_crop_and_photo_show_the_label_that_it_misses(open_page, shown, workspace, tmp_path):
+    labels = [(1, 1, (10, 10, 20, 20)), (1, 1, (200, 200, 20, 20)), (2, 1, (10, 10, 30, 30))]
+    boxes = [(1, 1, (5, 5, 35, 35), 0.9), (1, 1, (100, 100, 20, 20), 0.05), (1, 1, (201, 200, 20, 20), 0.8)]
+    cases.add(workspace, tmp_path, cases.coco(labels, images=2), cases.results(boxes))
+    cards = shown(open_page("errors", conf="0.01"), "gallery")[0]["cards"]
+    assert [card["labels"] for card in cards] == [[[10, 10, 20, 20]], []]
+
+    (photo,) = shown(open_page("audit", **{key: str(value) for key, value in cards[1]["link"].items()}), "viewer")
+    assert photo["conf"] == 0.05  # low enough for the ringed box to show
+    assert [box["label"] for box in photo["boxes"] if box["kind"] == "found"] == [[200, 200, 20, 20]]
+
+
+def test_a_classifiers_wrong_names_are_graded_by_distance(open_page, shown, bench):
+    cards = shown(open_page("errors", run="classifier", outcome="misnamed", cause="1"), "gallery")[0]["cards"]
+    assert cards
+    for (facts,), (true,), (_, named) in (card["lines"] for card in cards):
+        assert facts.endswith("Same genus") and true != named
+        assert true["italic"].split()[0] == named["italic"].split()[0]
+
+
+def test_compare_names_the_better_run_and_says_why_the_other_misses(open_page, shown, workspace, tmp_path):
+    labels = [(n, 1, (10, 10, 50, 50)) for n in range(1, 11)]
+    truth = cases.coco(labels, images=10)
+    cases.add(workspace, tmp_path, truth, cases.results([(*own, 0.9) for own in labels]), name="b")
+    worse = [(*own, 0.2) for own in labels] + [(n, 1, (200, 200, 9, 9), 0.9) for n in range(1, 11)]
+    cases.add(workspace, tmp_path, truth, cases.results(worse), name="a")
+    for run, better in (("b", "B"), ("a", "A")):
+        table = shown(open_page("compare", run=run), "table")[0].set_index("figure")["clearly_better"]
+        assert table[["Recall", "False alarms / image", "Max recall"]].tolist() == [better, better, ""]
+    card = shown(open_page("compare", run="b", show="Specimens"), "gallery")[0]["cards"][0]
+    assert ["".join(line) for line in card["lines"][1:]] == ["A: 0.200 · Below the confidence", "B: 0.900"]
+
+
+def test_a_queue_that_was_skipped_through_is_not_done(open_page, workspace, tmp_path):
+    cases.add(workspace, tmp_path, cases.coco([(1, 1, (10, 10, 50, 50))]), [])
+    app = open_page("review", queue="Missed")
+    assert app.button("judge-false_alarm").label == "No specimen" and "dataset relocate" in text_of(app)
+    next(button for button in app.button if button.label == "Skip").click().run()
+    assert "1 skipped" in text_of(app) and not app.success
+
+
 def test_abstention_starts_at_the_classifiers_own_figures(open_page, shown, bench):
     (sweep,) = shown(open_page("abstention"), "sweep")
     assert sweep["current"]["over_commit"] == bench.metrics("classifier").loc["semantic_ood", "over_commit"]
