@@ -67,7 +67,8 @@ def choose_confidence(view: session.View) -> None:
         held = st.toggle(
             "Hold out half", key="holdout", help="Choose on one half of the split; check on the other.", **linked
         )
-        per_taxon = st.toggle("For each taxon too", key="per_taxon", **linked)
+        several = len(view.dataset.truth.categories) > 1
+        per_taxon = several and st.toggle("For each taxon too", key="per_taxon", **linked)
     with session.shown_errors():
         scope, holdout = Scope(split, view.scope.band, view.scope.taxon), 0.5 if held else None
         goal = Goal(aim, value, guarantee)

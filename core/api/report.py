@@ -71,9 +71,7 @@ def _images(run: Run, scope: Scope, conf: float) -> dict[str, Any]:
         "notes": [*run.dataset.meta["notes"], *run.meta["notes"]],
     }
     if run.kind == "classifier":
-        tables["Known against unknown taxa, all splits"] = (
-            metrics.novelty(run).reset_index().rename(columns=glossary.label)
-        )
+        tables["Known against unknown taxa, all splits"] = metrics.readable_novelty(run)
         specimens = cases.records(run, scope).sort_values("score", ascending=False, kind="stable")
         wrong = {"Over-committed": "over_commit", "Misnamed": "misnamed"}
         return page | {

@@ -106,7 +106,7 @@ def outcome_table(point: dict[str, Any]) -> pd.DataFrame:
         rows += [
             {"Part": f"{split}, {band}"} | _cells(row) for band, row in own["bands"].items() if len(own["bands"]) > 1
         ]
-    return pd.DataFrame(rows)
+    return pd.DataFrame(rows).loc[:, lambda table: (table != "").any()]
 
 
 def taxon_table(point: dict[str, Any]) -> pd.DataFrame:

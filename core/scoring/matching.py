@@ -48,7 +48,7 @@ def match(specimens: pd.DataFrame, boxes: pd.DataFrame, *, cap: int, by_class: b
     from core.scoring import kernels
 
     source = _ranking(boxes["score"].to_numpy(np.float64), boxes["image_id"].to_numpy())
-    results = {name: np.zeros(len(boxes), kind) for name, kind in _RESULTS.items()}
+    results: dict[str, Array] = {name: np.zeros(len(boxes), kind) for name, kind in _RESULTS.items()}
     best_iou, identified_by = np.zeros(len(specimens)), np.full(len(specimens), -1, np.int32)
     found_by, class_found_by = np.full((2, len(specimens), len(IOU_THRESHOLDS)), -1, np.int32)
     # NumPy's gathers, like the kernel, let go of the GIL.
@@ -97,7 +97,7 @@ def match(specimens: pd.DataFrame, boxes: pd.DataFrame, *, cap: int, by_class: b
 
 def _arrays(columns: Mapping[str, Any] | pd.DataFrame, kinds: Mapping[str, Any]) -> tuple[Array, ...]:
     """Contiguous and writable, since Numba would compile anew for any other kind of array."""
-    return tuple(np.require(columns[name], kind, "CWE") for name, kind in kinds.items())
+    return tuple(np.require(columns[name], kind, ["C", "W"]) for name, kind in kinds.items())
 
 
 def _stable_order(keys: Array) -> Array:

@@ -13,6 +13,7 @@ RESAMPLES = 1000
 IMAGES_AT_ONCE = 10_000
 # Below any of these, intervals cover less often than they claim, and the figure is flagged.
 FEW_UNITS, FEW_SPECIMENS, FEW_A_CATEGORY = 30, 100, 20
+_NO_SHARES = ("mean_depth", "ideal_depth", "difference")
 
 
 def units_of(groups: pd.Series) -> Array:
@@ -50,12 +51,19 @@ def bounds(draws: Array) -> tuple[Array, Array]:
 
 
 def with_bounds(figures: Mapping[str, Array], units: int = 2) -> dict[str, float]:
-    """name, name_low and name_high for each figure's draws. A figure from a single unit has undefined bounds."""
+    """name, name_low and name_high for each figure's draws. A figure from a single unit has undefined bounds.
+
+    No resample can move a share of 0 or 1, which gets the exact binomial bound for that many units instead.
+    """
     flat = {}
     for name, draws in figures.items():
         flat[name] = float(draws[0])
         if len(draws) > 1:
-            flat[f"{name}_low"], flat[f"{name}_high"] = map(float, bounds(draws) if units > 1 else (np.nan, np.nan))
+            low, high = map(float, bounds(draws) if units > 1 else (np.nan, np.nan))
+            if low == high and low in (0, 1) and name not in _NO_SHARES:
+                unseen = 1 - 0.025 ** (1 / units)
+                low, high = max(low - unseen, 0.0), min(high + unseen, 1.0)
+            flat[f"{name}_low"], flat[f"{name}_high"] = low, high
     return flat
 
 

@@ -9,7 +9,7 @@ from core.scoring import hierarchy
 from core.scoring.terms import CONFIDENCE_GRID
 from core.store import results
 from core.taxonomy import TRAINED
-from dashboard import palette, parts, session
+from dashboard import later, palette, parts, session
 from dashboard.components.sweep import Chart, Line, Tile, live_sweep
 from dashboard.figures import abstention as figures
 from dashboard.text import md
@@ -118,6 +118,7 @@ if known.any() and unknown:
         parts.chart(figures.roc(answers.score[known, rank], unknown), "roc")
 else:
     st.info(f"Novelty needs specimens both known and unknown at {md(ranks[rank])}. Try all splits, or a lower rank.")
-if len(novelty := metrics.novelty(run, crowd=crowd)):
+with_intervals = later.result(metrics.novelty, run, crowd, True)
+if len(novelty := metrics.novelty(run, crowd) if with_intervals is None else with_intervals):
     parts.section("Novelty over all splits")
     parts.table(novelty.reset_index())

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.stats import norm
+from scipy.stats import binomtest, norm
 
 from core.errors import InputError
 from core.scoring import calibration, novelty, operating, review, uncertainty
@@ -46,6 +46,13 @@ def test_resampling_by_site_covers_where_resampling_by_image_does_not():
 
     assert 0.92 <= coverage(matches, lambda rng: (sites(rng), np.arange(600) // 10), 150)["recall"] <= 0.98
     assert coverage(matches, lambda rng: (sites(rng), np.arange(600)), 60)["recall"] < 0.85
+
+
+def test_a_share_of_0_or_1_gets_the_exact_binomial_bound():
+    row = uncertainty.with_bounds({"recall": np.ones(9), "over_commit": np.zeros(9), "mean_depth": np.ones(9)}, 8)
+    assert (row["recall_low"], row["recall_high"]) == pytest.approx(binomtest(8, 8).proportion_ci())
+    assert (row["over_commit_low"], row["over_commit_high"]) == pytest.approx(binomtest(0, 8).proportion_ci())
+    assert row["mean_depth_low"] == row["mean_depth_high"] == 1
 
 
 def covered(draws_of, true):
