@@ -145,6 +145,7 @@ def join_predictions(files: Sequence[Found], source: Path, truth: Truth, options
 
     columns = {name: np.concatenate([part.columns[name] for part in parts]) for name in parts[0].columns}
     check_crowding(columns["image_id"], truth.images["file_name"], source)
+    plausibility.check_scores(columns["score"], notes)
     images = _statuses(files, parts, np.bincount(columns["image_id"], minlength=len(truth.images)), truth)
     return Predictions(
         boxes=pd.DataFrame(columns, copy=False),

@@ -18,14 +18,19 @@ from core.tables import XYWH, Truth
 
 _IMAGES, _BOXES_AN_IMAGE = 150, 8
 _FITS = 0.5
-_ENOUGH = 8
+_ENOUGH, _MANY = 8, 50
+_HIGH_CUT = 0.2
 
 
 @dataclass(frozen=True)
 class Overlaps:
-    """For the sampled `rows`, under each box format: the best IoU with a specimen, and that specimen's category."""
+    """For the sampled `rows`, under each box format: the best IoU with a specimen, and that specimen's category.
+
+    `repeated` is the share of the sampled images' boxes that equal the one before them, score included.
+    """
 
     rows: Array
+    repeated: float
     iou: dict[str, Array]
     category: dict[str, Array]
 
@@ -42,6 +47,10 @@ def sample_overlaps(image_ids: Array, numbers: Array, scores: Array, truth: Trut
     rows = np.flatnonzero(wanted[image_ids])
     rows = rows[np.isfinite(numbers[rows]).all(axis=1)]
     rows = rows[np.lexsort((-scores[rows], image_ids[rows]))]
+
+    same = (image_ids[rows[1:]] == image_ids[rows[:-1]]) & (scores[rows[1:]] == scores[rows[:-1]])
+    repeats = (numbers[rows[1:][same]] == numbers[rows[:-1][same]]).all(axis=1).sum()
+    repeated = float(repeats / max(len(rows), 1))
 
     first = np.searchsorted(owner, image_ids[rows])
     last = np.searchsorted(owner, image_ids[rows], side="right")
@@ -60,7 +69,7 @@ def sample_overlaps(image_ids: Array, numbers: Array, scores: Array, truth: Trut
             table = iou(readings[:, start:stop].reshape(-1, 4), xywh_to_xyxy(specimens[first[start] : last[start]]))
             overlap[:, start:stop] = table.max(axis=1).reshape(len(formats), -1)
             category[:, start:stop] = categories[first[start] + table.argmax(axis=1)].reshape(len(formats), -1)
-    return Overlaps(rows, dict(zip(formats, overlap, strict=True)), dict(zip(formats, category, strict=True)))
+    return Overlaps(rows, repeated, dict(zip(formats, overlap, strict=True)), dict(zip(formats, category, strict=True)))
 
 
 def check_convention(overlaps: Overlaps, box_format: str, by_shape: str | None, source: Path, notes: list[str]) -> None:
@@ -92,7 +101,23 @@ def check_fit(overlaps: Overlaps, box_format: str, strays: int, source: Path, no
             "way. Use the dataset's ids, or pass --skip-invalid to take them as they are."
         )
     if len(fits) >= _ENOUGH and fits.mean() < 0.02:
-        notes.append(f"In {source.name}, {finding}. Check that they are for these images, at the images' full size.")
+        notes.append(
+            f"In {source.name}, {finding}. Check that they are for these images, at the images' full size, and that "
+            "the dataset was added with the right --box-format."
+        )
+    if overlaps.repeated > 0.2:
+        notes.append(
+            f"In {source.name}, about {overlaps.repeated:.0%} of the boxes repeat another, score and all, and each "
+            "repeat can be a false alarm. If a second run was appended to the first, export again to a new place."
+        )
+
+
+def check_scores(scores: Array, notes: list[str]) -> None:
+    if len(scores) >= _MANY and (lowest := scores.min()) >= _HIGH_CUT:
+        notes.append(
+            f"No score is below {lowest:.3g}. If weaker boxes were cut off, AP is lower than the model's; export them "
+            "down to a confidence such as 0.001."
+        )
 
 
 def check_numbering(
@@ -106,12 +131,10 @@ def check_numbering(
     named = {offset: numbering.category_ids(offset)[labels] for offset in (0, -1, 1)}
     right = {offset: int((categories == true).sum()) for offset, categories in named.items()}
     offset = max((-1, 1), key=right.__getitem__)
-    if right[offset] > max(len(true) / 2, 3 * right[0]) and len(set(true[named[offset] == true])) > 1:
-        evidence = f"so shifted, {right[offset]} of {len(true)} well-placed boxes are named right, against {right[0]}"
-        if right[offset] >= (_ENOUGH if right[0] else _ENOUGH / 2):
-            raise numbering.wrong_offset(offset, evidence)
-        notes.append(f"The category ids may be off by one ({evidence}). If so, pass --category-offset {offset}.")
-        return
+    evidence = f"so shifted, {right[offset]} of {len(true)} well-placed boxes are named right, against {right[0]}"
+    clear = right[offset] > max(len(true) / 2, 3 * right[0]) and len(set(true[named[offset] == true])) > 1
+    if clear and right[offset] >= (_ENOUGH if right[0] else _ENOUGH / 2):
+        raise numbering.wrong_offset(offset, evidence)
     # Specimens of a category that the model never names, such as unseen taxa, say nothing about its order.
     nameable = np.isin(true, numbering.category_ids(0))
     pairs = Counter(zip(named[0][nameable].tolist(), true[nameable].tolist(), strict=True))
@@ -128,4 +151,11 @@ def check_numbering(
             f"{source}: the model seems to number its classes in another order than the dataset. For one, boxes that "
             f"would be called {said} lie on {category}. Pass a file of the model's class names, in its own order, "
             "with --classes, or pass --category-offset 0 to take the numbers as they are."
+        )
+    if clear or right[offset] > max(len(true) / 5, 3 * right[0], 2):
+        notes.append(f"The category ids may be off by one ({evidence}). If so, pass --category-offset {offset}.")
+    elif len(true) >= _ENOUGH and right[0] < len(true) / 10:
+        notes.append(
+            f"Only {right[0]} of {len(true)} well-placed boxes are named right. If the model numbers its classes "
+            "otherwise than the dataset, pass their names with --classes."
         )

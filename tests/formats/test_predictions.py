@@ -324,3 +324,31 @@ def test_label_maps(folder, truth, name, content):
 def test_a_label_map_that_cannot_be_right(truth):
     assert "'Ips typo'" in refusal(join_labels, ["spruce"], truth, label_map={"spruce": "Ips typo"})
     assert "class first" in refusal(join_labels, ["spruce"], truth, label_map={NAMES[0]: "spruce"})
+
+
+@pytest.mark.parametrize(
+    ("true", "given", "remark"),
+    [
+        ([1] * 11 + [3], [2] * 11 + [3], "pass --category-offset -1"),  # one class fills the dataset
+        ([1, 2, 3, 4, 5, 6] * 2, [2, 3, 4, 5, 1, 2, 3, 5, 6, 1, 2, 3], "pass --category-offset -1"),  # a weak model
+        (
+            [1, 2, 3, 4, 5, 6] * 2,
+            [3, 4, 5, 6, 1, 2, 4, 5, 6, 1, 2, 3],
+            "Only 0 of 12 well-placed boxes are named right",
+        ),
+    ],
+)
+def test_a_numbering_that_is_only_doubtful_gets_a_note(truth_of, read, true, given, remark):
+    def labelled(categories):
+        return [(image, category, box) for (image, _, box), category in zip(BOXES, categories, strict=True)]
+
+    truth = truth_of(coco(labelled(true), names=list("abcdef")))
+    assert remark in said(read(results(labelled(given)), on=truth))
+    assert "named right" not in said(read(results(labelled(true)), on=truth))
+
+
+def test_a_run_written_twice_or_cut_at_a_high_confidence_is_told(read):
+    assert "about 50% of the boxes repeat another" in said(read(results() * 2))
+    many = [record | {"score": record["score"] - n / 100} for n in range(5) for record in results()]
+    assert "No score is below 0.36." in said(read(many))
+    assert len(read([*many, many[0] | {"score": 0.01}]).notes) == len(read(results()).notes)
