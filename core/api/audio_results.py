@@ -17,6 +17,7 @@ from core.audio.components import (
     cautions,
     published_scores,
 )
+from core.audio.mapping import label_parts
 from core.audio.quirks import QUIRKS
 from core.audio.sound import ClipError, Sound
 from core.errors import InputError
@@ -45,10 +46,16 @@ def audio_metrics(run: Run, *, intervals: bool = True) -> pd.DataFrame:
     rows = []
     for component, task in table[["component", "task"]].dropna().itertuples(index=False):
         clips = stored.clip_results(run, component)
-        figures = with_bounds(_draws(run, component, task, clips, draw_weights(np.arange(len(clips)))))
+        draws = _draws(run, component, task, clips, draw_weights(np.arange(len(clips))))
+        figures = with_bounds(draws, _units(clips, task))
         bounds = {name: value for name, value in figures.items() if name not in table}
         rows.append({"component": component, **bounds, "few_clips": is_small(len(clips), len(clips))})
     return table.merge(pd.DataFrame(rows), how="left", on="component")
+
+
+def _units(clips: pd.DataFrame, task: str) -> int:
+    """The clips that a score rests on. Silent ones, however many, say nothing of a detector's recall."""
+    return int(clips["gold"].map(label_parts).astype(bool).sum()) if task == DETECTION else len(clips)
 
 
 def _draws(run: Run, component: str, task: str, clips: pd.DataFrame, weights: np.ndarray) -> dict[str, np.ndarray]:
@@ -163,7 +170,8 @@ def compare_audio(a: Run, b: Run, *, cleaned: bool = False) -> pd.DataFrame:
         for name, metric in ((figure, HEADLINES[task]), ("spider", "spider")):
             if name in draws_a and name in draws_b and not (cleaned and name == "spider"):
                 scores = with_bounds(
-                    {"a": draws_a[name], "b": draws_b[name], "difference": draws_b[name] - draws_a[name]}
+                    {"a": draws_a[name], "b": draws_b[name], "difference": draws_b[name] - draws_a[name]},
+                    _units(first, task),
                 )
                 rows.append(
                     {"component": component, "metric": metric, "clips": len(first), "unshared": unshared, **scores}

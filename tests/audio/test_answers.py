@@ -162,6 +162,13 @@ def test_comparison_pairs_clips_by_id(store, answers_file):
     assert verdicts == ["B is better", "B is better, but small sample"]
 
 
+def test_a_perfect_score_has_the_binomial_bound_for_the_clips_that_hold_a_label(store, answers_file):
+    golds = [("cbi", "a"), ("cbi", "b")] * 20 + [("hiceas", "Minke whale")] * 10 + [("hiceas", "None")] * 90
+    run = score_audio(store, answers_file([(component, gold, gold) for component, gold in golds]))
+    expected = pytest.approx([0.9119, 0.6915], abs=1e-4)
+    assert audio_metrics(run)["score_low"].tolist() == compare_audio(run, run)["a_low"].tolist() == expected
+
+
 def test_runs_on_other_clips_are_not_compared(store, answers_file):
     a, b = (score_audio(store, answers_file(rows, name)) for name, rows in (("a", ROWS), ("b", ROWS[::-1])))
     with pytest.raises(InputError, match="cannot be paired"):
