@@ -1,16 +1,19 @@
 """The public Python API. Arguments mirror the command line's options, and results are DataFrames."""
 
+import inspect
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from core import formats
 from core.api import benchmark, comparison, exporting, managing, metrics, removing, reviewing, thresholds
 from core.api.plain import plain
 from core.api.scopes import confidence, expect, scope_of
+from core.errors import InputError
 from core.scoring import operating
 from core.scoring.terms import CONFIDENCE_GRID
 from core.store import results
@@ -18,6 +21,14 @@ from core.store.catalogue import Store
 
 Location = str | Path
 Model = str | Path | Callable[..., Any]
+
+
+def _check_options(given: Mapping[str, Any], *takers: Callable[..., Any]) -> None:
+    """Python's own error for a mistyped option would name an internal function, and none of the choices."""
+    parameters = [own for taker in takers for own in inspect.signature(taker).parameters.values()]
+    known = sorted({own.name for own in parameters if own.default is not own.empty} - {"name", "progress", "note"})
+    if unknown := [name for name in given if name not in (*known, "progress", "note")]:
+        raise InputError(f"There is no option '{unknown[0]}' here. Choose among: {', '.join(known)}.")
 
 
 class Workspace:
@@ -38,6 +49,7 @@ class Workspace:
 
     def add_dataset(self, name: str, path: Location, **options: Any) -> list[str]:
         """Options: those of `taxonlens dataset add`, with `roles` as a mapping from split to role."""
+        _check_options(options, managing.add_dataset, formats.read_truth)
         return list(managing.add_dataset(self._store, name, path, **options).meta["notes"])
 
     def relocate(self, dataset: str, folder: Location) -> list[str]:
@@ -46,31 +58,37 @@ class Workspace:
 
     def import_predictions(self, dataset: str, path: Location, *, name: str, **options: Any) -> list[str]:
         """Options: those of `taxonlens import`."""
+        _check_options(options, formats.read_predictions)
         run = managing.import_run(self._store, self._store.dataset(dataset), path, name=name, **options)
         return list(run.meta["notes"])
 
     def run(self, dataset: str, model: Model, *, name: str, **options: Any) -> list[str]:
         """Run and score a model. Options: those of `taxonlens run`, with `splits` and `prompts` as lists."""
         from core.api import inference
+        from core.inference.request import Request
 
+        _check_options(options, Request)
         return list(inference.run_model(self._store, dataset, model, name=name, **options).meta["notes"])
 
     def fit(self, dataset: str, *, name: str | None = None, **options: Any) -> Path:
         """Fit an abstaining classifier, and return its folder. Options: those of `taxonlens fit`."""
         from core.api import inference
 
+        _check_options(options, inference.fit)
         return inference.fit(self._store, dataset, name=name, **options).folder
 
     def score_audio(self, path: Location, *, name: str, **options: Any) -> list[str]:
         """Options: those of `taxonlens audio score`."""
         from core.api import audio
 
+        _check_options(options, audio.score_audio)
         return list(audio.score_audio(self._store, path, name=name, **options).meta["notes"])
 
     def run_audio(self, source: Location, model: Model, *, name: str, **options: Any) -> list[str]:
         """Options: those of `taxonlens audio run`."""
         from core.api import audio
 
+        _check_options(options, audio.run_audio)
         return list(audio.run_audio(self._store, source, model, name=name, **options).meta["notes"])
 
     def datasets(self) -> pd.DataFrame:
@@ -145,6 +163,7 @@ class Workspace:
         **goal: Any,
     ) -> dict[str, Any]:
         """`goal` is one of max_false_alarms, min_recall, min_precision and best_f1, with guarantee and bound."""
+        _check_options(goal, thresholds.goal_of)
         stored = self._store.run(run)
         scope = thresholds.choosing_scope(stored, split, band, taxon)
         point = thresholds.threshold(stored, scope, thresholds.goal_of(**goal), holdout=holdout, per_taxon=per_taxon)

@@ -1,0 +1,22 @@
+"""The Python API's keyword options."""
+
+import pytest
+
+import core
+
+
+@pytest.mark.parametrize(
+    ("method", "arguments", "wrong", "right"),
+    [
+        ("add_dataset", ["d", "labels.json"], {"role": {}}, "roles"),
+        ("import_predictions", ["d", "boxes.json"], {"name": "r", "agnostic": True}, "class_agnostic"),
+        ("run", ["d", "contrast"], {"name": "r", "split": "val"}, "splits"),
+        ("fit", ["d"], {"split": "train"}, "splits"),
+        ("score_audio", ["answers.csv"], {"name": "r", "no_spice": True}, "spice"),
+        ("run_audio", ["clips", "baseline"], {"name": "r", "component": "esc50"}, "components"),
+        ("threshold", ["r"], {"recall": 0.9}, "min_recall"),
+    ],
+)
+def test_a_mistyped_python_option_gets_the_choices(workspace, method, arguments, wrong, right):
+    with pytest.raises(core.InputError, match=rf"no option '{list(wrong)[-1]}'.*\b{right}\b"):
+        getattr(workspace, method)(*arguments, **wrong)
