@@ -1,16 +1,29 @@
 """Start Streamlit on the app, with the slow imports done before the first visitor waits for them."""
 
 import gc
+import inspect
 import sys
+import threading
+from contextlib import suppress
 from pathlib import Path
 
 import plotly.graph_objects as go
 from streamlit.web import cli
 
 from core.api import metrics, report  # noqa: F401
+from core.errors import TaxonlensError
 from dashboard import filters, session  # noqa: F401
 
+
+def read_ahead() -> None:
+    """What the first page will most likely ask for, read while the browser starts."""
+    inspect.stack()  # Streamlit calls this for its first element, and the first call looks up every module's file
+    with suppress(TaxonlensError):  # the page will show it
+        for run in [run for run in session.store().runs() if run.kind == "detector"][-1:]:
+            metrics.metrics(run)
+
+
 go.Figure([{"type": "scatter"}]).to_json()
-session.store().runs()
 gc.freeze()
+threading.Thread(target=read_ahead, daemon=True).start()
 cli.main(["run", str(Path(__file__).with_name("app.py")), *sys.argv[1:]], prog_name="streamlit")

@@ -50,7 +50,7 @@ def bounds(draws: Array) -> tuple[Array, Array]:
     return np.minimum(low, draws[..., 0]), np.maximum(high, draws[..., 0])
 
 
-def with_bounds(figures: Mapping[str, Array], units: int = 2) -> dict[str, float]:
+def with_bounds(figures: Mapping[str, Array], units: int) -> dict[str, float]:
     """name, name_low and name_high for each figure's draws. A figure from a single unit has undefined bounds.
 
     No resample can move a share of 0 or 1, which gets the exact binomial bound for that many units instead.

@@ -49,7 +49,7 @@ def show_board(rows: pd.DataFrame, runs: list[Run], own_conf: bool) -> None:
     ]
     parts.table(shown.sort_values(order, ascending=False, kind="stable"), best=True)
     groups = {run.name: run.edits["group"] for run in runs if "group" in run.edits}
-    if len(spread := benchmark.seed_groups(rows[keys], groups)):
+    if groups and len(spread := benchmark.seed_groups(rows[keys], groups)):
         st.caption("Seeds of one model: mean ± standard deviation")
         cells = spread["mean"].map("{:.3f}".format) + spread["std"].map(" ± {:.3f}".format, na_action="ignore").fillna(
             ""
