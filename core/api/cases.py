@@ -72,9 +72,8 @@ def _at(rows: pd.DataFrame, conf: float) -> pd.DataFrame:
 
 def unmatched(run: Run, scope: Scope, conf: float, *, ignored: bool = False) -> pd.DataFrame:
     """The id, image and cause of each false alarm, or each ignored box, most confident first."""
-    every = results.unmatched_boxes(run)
-    confident = len(every["score"]) - np.searchsorted(every["score"][::-1], conf)
-    image, cause = every["image_id"][:confident], every["cause"][:confident]
+    every = results.unmatched_boxes(run, conf)
+    image, cause = every["image_id"], every["cause"]
     rows = np.flatnonzero(
         member(image, results.dataset_selection(run.dataset, scope).images) & ((cause < 0) == ignored)
     )

@@ -35,13 +35,12 @@ class Outcomes:
         others = (column.to_numpy() for column in (rest["image_id"], rest["score"], rest["outcome"] == "ignored"))
         return cls(images, *own, *others).within(images)
 
-    def within(self, images: Array, categories: Array | None = None, *, conf: float = 0.0) -> Self:
-        """Those on `images` and, with `categories`, only such specimens. Boxes below `conf` are left out."""
+    def within(self, images: Array, categories: Array | None = None) -> Self:
+        """Those on `images` and, with `categories`, only such specimens."""
         chosen = member(self.specimen_image, images)
         if categories is not None:
             chosen &= member(self.specimen_category, categories)
-        confident = len(self.box_score) - np.searchsorted(self.box_score[::-1], conf)
-        rows = np.flatnonzero(member(self.box_image[:confident], images))
+        rows = np.flatnonzero(member(self.box_image, images))
         return type(self)(
             self.images[member(self.images, images)],
             *(column[chosen] for column in (self.specimen_image, self.specimen_category, self.specimen_score)),

@@ -22,6 +22,8 @@ from core.tables import FAILED, NOT_REACHED, ClassifierCard
 from core.taxonomy import LabelSpace
 
 _RUNS = 48
+# Most of a detector's boxes score below this, and are read only once a question needs them.
+_FAINT = 0.1
 
 
 @lru_cache(_RUNS)
@@ -72,20 +74,28 @@ def stored_figures(run: Run) -> dict[Scope, dict[str, float]]:
     return figures
 
 
-@lru_cache(_RUNS)
-def unmatched_boxes(run: Run) -> dict[str, Array]:
-    """False alarms and ignored boxes, most confident first. `cause` is a position in FALSE_ALARM_CAUSES, or -1."""
+def unmatched_boxes(run: Run, conf: float) -> dict[str, Array]:
+    """False alarms and ignored boxes from `conf` up, most confident first.
+
+    `cause` is a position in FALSE_ALARM_CAUSES, or -1.
+    """
+    every = _unmatched_from(run, _FAINT if conf >= _FAINT else 0.0)
+    count = len(every["score"]) - np.searchsorted(every["score"][::-1], conf)
+    return {name: values[:count] for name, values in every.items()}
+
+
+@lru_cache(2 * _RUNS)
+def _unmatched_from(run: Run, floor: float) -> dict[str, Array]:
     return run.arrays(
         "SELECT detection_id, image_id, score, coalesce(enum_code(cause)::TINYINT, -1::TINYINT) AS cause "
-        "FROM {run}.detections WHERE enum_code(outcome) BETWEEN 1 AND 2"
+        f"FROM {{run}}.detections WHERE score >= {floor}::DOUBLE AND enum_code(outcome) BETWEEN 1 AND 2"
     )
 
 
 @lru_cache(_RUNS)
-def outcomes(run: Run) -> Outcomes:
-    boxes, own = unmatched_boxes(run), specimens(run)
-    image, category, score = (own[name].to_numpy() for name in ("image_id", "category_id", "score"))
-    return Outcomes(scored_images(run), image, category, score, boxes["image_id"], boxes["score"], boxes["cause"] < 0)
+def _finds(run: Run) -> tuple[Array, Array, Array]:
+    image, category, score = run.arrays("SELECT image_id, category_id, score FROM {run}.specimens").values()
+    return image, category, np.ma.filled(score, np.nan)
 
 
 def boxes(run: Run, column: str, ids: Array) -> pd.DataFrame:
@@ -109,8 +119,10 @@ def class_outcomes(run: Run, images: Array, category: int) -> Outcomes:
 
 
 def scoped_outcomes(run: Run, scope: Scope, *, conf: float = 0.0) -> Outcomes:
-    chosen = dataset_selection(run.dataset, scope)
-    return outcomes(run).within(chosen.images, chosen.categories, conf=conf)
+    """Boxes below `conf` are left out."""
+    chosen, boxes = dataset_selection(run.dataset, scope), unmatched_boxes(run, conf)
+    every = Outcomes(scored_images(run), *_finds(run), boxes["image_id"], boxes["score"], boxes["cause"] < 0)
+    return every.within(chosen.images, chosen.categories)
 
 
 @lru_cache(2)
