@@ -1,6 +1,8 @@
 """The errors that Taxonlens raises on purpose. Each message names the cause and the next step."""
 
 import importlib
+import sys
+from pathlib import Path
 from types import ModuleType
 
 
@@ -28,12 +30,21 @@ class MissingExtraError(TaxonlensError):
     """An optional dependency is not installed."""
 
 
+def how_to_install(extra: str) -> str:
+    """A sentence with the command that adds an extra to this very environment, with or without a checkout."""
+    python = f'"{sys.executable}"' if " " in sys.executable else sys.executable
+    root = Path(__file__).parents[1]
+    if (root / "pyproject.toml").is_file():
+        return f'In {root}, run `{python} -m pip install -e ".[{extra}]"`.'
+    # pip reads the extra from the installed copy, and so needs no source for Taxonlens itself.
+    return f'Run `{python} -m pip install "taxonlens[{extra}]"`.'
+
+
 def require(module: str, extra: str) -> ModuleType:
     """Import an optional dependency, or say how to install the extra that brings it."""
     try:
         return importlib.import_module(module)
     except ImportError as error:
         raise MissingExtraError(
-            f"This needs {module}, which could not be imported ({error}). "
-            f'In the Taxonlens folder, run: pip install ".[{extra}]"'
+            f"This needs {module}, which could not be imported ({error}). {how_to_install(extra)}"
         ) from error

@@ -6,11 +6,12 @@ import pandas as pd
 import streamlit as st
 
 from core.api import cases, embedding
+from core.errors import how_to_install
 from core.store import results
 from dashboard import later, parts, photo_dialog, session
 from dashboard.components.gallery import gallery
 from dashboard.figures import embeddings as figures
-from dashboard.text import md, words
+from dashboard.text import md, message, words
 
 view = session.view()
 run, split = view.run, view.scope.split
@@ -55,7 +56,7 @@ event = parts.chart(
     figure, f"map-{hash((run, view.scope, method))}", on_select="rerun", selection_mode=("lasso", "box", "points")
 )
 hint = "" if method == "UMAP" else " ARI and NMI need the UMAP layout."
-hint += ' To get it: `pip install ".[embeddings]"`.' if hint and not find_spec("umap") else ""
+hint += f" {message(how_to_install('embeddings'))}" if hint and not find_spec("umap") else ""
 st.caption(f"{len(rows):,} specimens, laid out by {method}.{hint}")
 
 chosen = rows[rows.index.isin([point["customdata"][0] for point in event.selection.points])]

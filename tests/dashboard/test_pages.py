@@ -3,8 +3,9 @@
 import pytest
 from streamlit import config
 
+from core import errors
 from dashboard.navigation import GROUPS
-from dashboard.text import html, md
+from dashboard.text import html, md, message
 from tests import cases
 
 PAGES = [page.name for own in GROUPS.values() for page in own]
@@ -287,3 +288,11 @@ def test_a_read_only_dashboard_offers_no_change(open_page, bench, monkeypatch):
 def test_escaping():
     assert md("![a](b) *c*") == r"\!\[a\]\(b\) \*c\*"
     assert html("<a href='x'>%{y}") == "&lt;a href='x'&gt;%&#123;y}"
+
+
+def test_the_install_command_needs_no_checkout_and_shows_as_code(monkeypatch, tmp_path):
+    monkeypatch.setattr(errors, "__file__", str(tmp_path / "core" / "errors.py"))
+    monkeypatch.setattr(errors.sys, "executable", "/my env/bin/python")
+    assert '`"/my env/bin/python" -m pip install "taxonlens[audio]"`' in message(errors.how_to_install("audio"))
+    (tmp_path / "pyproject.toml").touch()
+    assert errors.how_to_install("audio") == f'In {tmp_path}, run `"/my env/bin/python" -m pip install -e ".[audio]"`.'
