@@ -113,9 +113,16 @@ class Store:
         for entry in self._scan(kind, name):
             if entry.name == name:
                 return entry
+        from core.store.unfinished import unfinished_runs  # which imports this module
+
         for path, message in self._damaged.items():
             if path.parent.name == f"{kind}s" and path.name.startswith(f"{_slug(name)}."):
                 raise WorkspaceError(message)
+        if kind == "run" and any(own.name == name for own in unfinished_runs(self)):
+            raise NotFoundError(
+                f"The run '{name}' is not finished. `taxonlens list` shows how far it is. "
+                "If it was stopped, the same command resumes it."
+            )
         names = ", ".join(f"'{entry.name}'" for entry in self._scan(kind))
         step = "`taxonlens dataset add`" if kind == "dataset" else "`taxonlens import` or `taxonlens run`"
         raise NotFoundError(

@@ -1,18 +1,21 @@
 """Kills, full disks, rivals and damage leave finished data whole."""
 
 import contextlib
+import json
 import os
 import shutil
 import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict
 
 import duckdb
 import pytest
 
-from core import Workspace, WorkspaceError
+from core import NotFoundError, Workspace, WorkspaceError
 from core.store.catalogue import Store
+from core.store.unfinished import RunFiles, Unfinished
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs fork, signals and resource limits")
 VERDICT = {"image_id": 0, "target": "box", "x": 1.0, "y": 1.0, "w": 5.0, "h": 5.0, "verdict": "real"}
@@ -172,3 +175,13 @@ def test_a_newer_format_is_refused_by_name(bench, tmp_path, pattern):
         connection.execute("UPDATE meta SET value = '2' WHERE key = 'format_version'")
     with pytest.raises(WorkspaceError, match=rf"{path.name} has workspace format version 2.*up to version 1"):
         Workspace(folder).metrics("species")
+
+
+def test_asking_for_an_unfinished_run_says_so(bench):
+    files = RunFiles(Store(bench.folder), "half")
+    files.progress.write_text(json.dumps(asdict(Unfinished("half", "bench", 9, "images", 1, "host", "."))))
+    with pytest.raises(NotFoundError, match="'half' is not finished"):
+        bench.metrics("half")
+    bench.remove("half")
+    with pytest.raises(NotFoundError, match="No run is named 'half'"):
+        bench.metrics("half")
