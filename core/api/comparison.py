@@ -8,9 +8,10 @@ import pandas as pd
 
 from core.api import glossary, managing, resampling
 from core.api.pairing import COLUMNS, Pairing, Rows
-from core.api.rendering import cell
+from core.api.rendering import UNDEFINED, cell
 from core.api.scopes import confidence, each_split, expect
 from core.errors import InputError
+from core.scoring.matching import member
 from core.scoring.scope import Scope
 from core.scoring.thresholds import Goal, choose
 from core.store import results
@@ -38,9 +39,12 @@ class Comparison:
                 return confidence(a, conf), confidence(b, conf)
             return _within_budget(a, b, part, budget), _within_budget(b, a, part, budget)
 
-        shared = [p for p in each_split(a, scope) if len(results.selection(a, p).on(results.scored_images(b)).images)]
+        shared = [part for part in each_split(a, scope) if _overlap(a, b, part)]
         if not shared:
-            raise InputError(f"'{a.name}' and '{b.name}' share no image here. Choose a split and taxa that both cover.")
+            what = "specimen" if a.kind == "classifier" else "image"
+            raise InputError(
+                f"'{a.name}' and '{b.name}' share no {what} here. Choose a split and taxa that both cover."
+            )
         return cls(a, b, tuple(Pairing(a, b, part, confs(part)) for part in shared))
 
     def _table(self, rows: Callable[[Pairing], Rows]) -> pd.DataFrame:
@@ -107,8 +111,16 @@ class Comparison:
         for split, gains in self.gains().items():
             named = gains[["ap_a", "ap_b"]].set_axis(["A", "B"], axis=1).rename(index=glossary.label)
             tables[f"AP regained if a cause were fixed, {split}"] = named
-        tables["What differs"] = self.settings().map(lambda value: cell(value)[-48:])
+        tables["What differs"] = (
+            self.settings().map(cell).map(lambda text: text if len(text) < 49 else f"…{text[-47:]}")
+        )
         return {title: table for title, table in tables.items() if len(table)}
+
+
+def _overlap(a: Run, b: Run, scope: Scope) -> bool:
+    if a.kind == "classifier":
+        return bool(member(results.scoped_answers(a, scope).specimen_id, results.answers(b).specimen_id).any())
+    return len(results.selection(a, scope).on(results.scored_images(b)).images) > 0
 
 
 def _within_budget(run: Run, other: Run, scope: Scope, budget: float) -> float:
@@ -138,7 +150,10 @@ def readable_differences(rows: pd.DataFrame, *keys: str) -> pd.DataFrame:
         A=rows["a"],
         B=rows["b"],
         difference=rows["difference"],
-        interval=[f"[{cell(low)}, {cell(high)}]" for low, high in zip(rows["low"], rows["high"], strict=True)],
+        interval=[
+            UNDEFINED if pd.isna(low) else f"[{cell(low)}, {cell(high)}]"
+            for low, high in zip(rows["low"], rows["high"], strict=True)
+        ],
         clear=[
             "" if not sure else "yes, but small sample" if small else "yes"
             for sure, small in zip(clear, rows["small_sample"], strict=True)

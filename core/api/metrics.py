@@ -37,14 +37,14 @@ def metrics(
 
 def bounds(run: Run, scope: Scope, conf: float, crowd: bool = False) -> dict[str, float]:
     """`_low` and `_high` of each headline figure of one split."""
-    draws = resampling.draws(run, scope, conf, crowd=crowd)
+    draws, units = resampling.draws(run, scope, conf, crowd=crowd)
     if run.kind == "classifier":
         weights = resampling.weights(run.dataset, resampling.population(run, scope.split))
         draws |= hierarchy.resampled_errors(results.scoped_answers(run, scope, crowd=crowd), weights)
-    return _bounds_of(draws, resampling.units(run, scope)[0])
+    return _bounds_of(draws, units)
 
 
-def _bounds_of(draws: dict[str, Array], units: int) -> dict[str, float]:
+def _bounds_of(draws: dict[str, Array], units: int | dict[str, int]) -> dict[str, float]:
     return {name: value for name, value in uncertainty.with_bounds(draws, units).items() if name not in draws}
 
 
@@ -133,8 +133,8 @@ def sweep(run: Run, scope: Scope) -> pd.DataFrame:
 @lru_cache(256)
 def pooled_intervals(run: Run, scope: Scope, conf: float) -> dict[str, float]:
     """The rates at a confidence with their bounds, over all the scope's splits together."""
-    rates = resampling.rate_draws(run, scope, np.array([conf]), resampling.population(run, scope.split))
-    return uncertainty.with_bounds({name: draws[0] for name, draws in rates.items()}, resampling.units(run, scope)[0])
+    outcomes, images = results.scoped_outcomes(run, scope, conf=conf), resampling.population(run, scope.split)
+    return uncertainty.with_bounds(*resampling.rate_draws(run.dataset, outcomes, conf, images))
 
 
 def bands_in(run: Run, scope: Scope) -> list[Scope]:

@@ -56,8 +56,8 @@ class Pairing:
 
     def overall(self) -> Rows:
         a, b = self.a, self.b
-        first = resampling.draws(a, self.scope, self.confs[0], other=b)
-        second = resampling.draws(b, self.scope, self.confs[1], other=a)
+        first, behind_a = resampling.draws(a, self.scope, self.confs[0], other=b)
+        second, behind_b = resampling.draws(b, self.scope, self.confs[1], other=a)
         metrics = [name for name in first if name != "ideal_depth" and name in second]
         if a.kind == "detector":
             metrics = list(_DETECTION)
@@ -65,9 +65,9 @@ class Pairing:
                 metrics[:3] = [f"agnostic_{name}" for name in metrics[:3]]
             elif cases.tells_taxa_apart(a):
                 metrics += ["agnostic_ap", *(name for name in first if name.endswith("_accuracy"))]
-        units = resampling.count_units(a.dataset, self.images, results.selection(a, self.scope).images)
         defined = [name for name in metrics if not (np.isnan(first[name][0]) and np.isnan(second[name][0]))]
-        return [self._row(None, name, first[name], second[name], self._events[0], units) for name in defined]
+        units = {name: max(behind_a[name], behind_b[name]) for name in defined}
+        return [self._row(None, name, first[name], second[name], self._events[0], units[name]) for name in defined]
 
     def by_band(self) -> Rows:
         bands = [band for band in self.a.dataset.truth.tree.bands if self.scope.band in (None, band)]

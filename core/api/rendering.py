@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from rich.cells import cell_len
 
@@ -49,9 +50,21 @@ def aligned(frame: pd.DataFrame, title: str | None = None) -> str:
     return "\n".join(lines) + "\n"
 
 
+def _lists_as_text(frame: pd.DataFrame) -> pd.DataFrame:
+    """NumPy's own text for an array would round its numbers and wrap its lines."""
+
+    def text(value: Any) -> Any:
+        if not isinstance(value, np.ndarray | list):
+            return value
+        return " / ".join("" if item is None else str(item) for item in plain(value))
+
+    mixed = [name for name, kind in frame.dtypes.items() if pd.api.types.is_object_dtype(kind)]
+    return frame.assign(**{name: np.frompyfunc(text, 1, 1)(frame[name].to_numpy()) for name in mixed})
+
+
 def render(frame: pd.DataFrame, style: str, title: str | None = None) -> str:
     if style == "csv":
-        return csv_text(frame)
+        return csv_text(_lists_as_text(frame))
     rows, numeric = _cells(frame)
     if style == "markdown":
         special = re.compile(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])")

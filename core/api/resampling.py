@@ -1,5 +1,6 @@
 """Bootstrap draws of a stored run's figures. Runs on the same images get the same draws, so differences are paired."""
 
+from collections.abc import Mapping
 from functools import lru_cache
 
 import numpy as np
@@ -9,11 +10,14 @@ from core.boxes import Array
 from core.scoring import hierarchy, operating, precision, uncertainty
 from core.scoring.identification import identification
 from core.scoring.matching import member
+from core.scoring.operating import Outcomes
 from core.scoring.scope import Scope, Selection
 from core.store import results
 from core.store.entries import Dataset, Run
 
 BAND_GRID = np.arange(101) / 100
+# Each figure on the data as it is, then on each resample; and the number of units that each figure rests on.
+Draws = tuple[dict[str, Array], dict[str, int]]
 
 
 @lru_cache(32)
@@ -30,6 +34,11 @@ def unit_ids(dataset: Dataset, images: Array) -> Array:
 def count_units(dataset: Dataset, resampled: Array, images: Array) -> int:
     """How many of the units of the `resampled` images hold any of `images`. One alone gives no interval."""
     return len(np.unique(unit_ids(dataset, resampled)[member(resampled, images)]))
+
+
+def units_behind(dataset: Dataset, resampled: Array, images: Mapping[str, Array]) -> dict[str, int]:
+    """`count_units` for each figure's own images."""
+    return {name: count_units(dataset, resampled, own) for name, own in images.items()}
 
 
 @lru_cache(4096)
@@ -59,23 +68,29 @@ def population(run: Run, split: str | None, other: Run | None = None) -> Array:
     return (chosen if other is None else chosen.on(results.scored_images(other))).images
 
 
-def draws(run: Run, scope: Scope, conf: float, *, other: Run | None = None, crowd: bool = False) -> dict[str, Array]:
-    """Each headline figure on the data as it is, then on each resample."""
+def draws(run: Run, scope: Scope, conf: float, *, other: Run | None = None, crowd: bool = False) -> Draws:
+    """The headline figures, on the images, or for classifiers the specimens, that `other` has too."""
     images = population(run, scope.split, other)
     if run.kind == "classifier":
-        return hierarchy.rates(results.scoped_answers(run, scope, crowd=crowd), weights(run.dataset, images))
+        answers = results.scoped_answers(run, scope, crowd=crowd)
+        if other is not None:
+            answers = answers[member(answers.specimen_id, results.answers(other).specimen_id)]
+        behind = units_behind(run.dataset, images, hierarchy.images_behind(answers))
+        return hierarchy.rates(answers, weights(run.dataset, images)), behind
     same_images = len(images) == len(population(run, scope.split))
-    rates = rate_draws(run, scope, np.array([conf]), images)
-    return _averages(run, scope, None if same_images else other) | {name: each[0] for name, each in rates.items()}
+    averages, behind = _averages(run, scope, None if same_images else other)
+    rates, behind_rates = rate_draws(run.dataset, results.scoped_outcomes(run, scope, conf=conf), conf, images)
+    return averages | rates, behind | behind_rates
 
 
-def rate_draws(run: Run, scope: Scope, conf: Array, images: Array) -> dict[str, Array]:
-    outcomes = results.scoped_outcomes(run, scope, conf=conf[0])
-    return operating.resampled_rates(outcomes, conf, weights(run.dataset, images))
+def rate_draws(dataset: Dataset, outcomes: Outcomes, conf: float, resampled: Array) -> Draws:
+    rates = operating.resampled_rates(outcomes, np.array([conf]), weights(dataset, resampled))
+    behind = units_behind(dataset, resampled, operating.images_behind(outcomes, conf))
+    return {name: each[0] for name, each in rates.items()}, behind
 
 
 @lru_cache(256)
-def _averages(run: Run, scope: Scope, other: Run | None) -> dict[str, Array]:
+def _averages(run: Run, scope: Scope, other: Run | None) -> Draws:
     images = population(run, scope.split, other)
     drawn, evaluation = weights(run.dataset, images), results.evaluation(run)
     chosen: Selection = results.selection(run, scope).on(images)
@@ -86,17 +101,22 @@ def _averages(run: Run, scope: Scope, other: Run | None) -> dict[str, Array]:
 
     agnostic = averaged(chosen.images, by_class=False)
     found = {"max_recall": agnostic.pop("max_recall")} | {f"agnostic_{name}": each for name, each in agnostic.items()}
-    if not run.names_taxa:
-        return agnostic | found
-    return (
-        averaged(images, by_class=True) | found | identification(evaluation.specimens(chosen), evaluation.naming, drawn)
+    specimens = evaluation.specimens(chosen)
+    figures = agnostic | found
+    if run.names_taxa:
+        figures = averaged(images, by_class=True) | found | identification(specimens, evaluation.naming, drawn)
+    holding = specimens["image_id"].to_numpy()
+    every, named = (
+        count_units(run.dataset, images, own) for own in (holding, holding[specimens["identified_by"] >= 0])
     )
+    return figures, {name: named if name.endswith("_accuracy") else every for name in figures}
 
 
 @lru_cache(256)
 def sweep_bands(run: Run, scope: Scope) -> pd.DataFrame:
     """The 95% band of each rate on a coarse grid of confidences."""
     columns = {"conf": BAND_GRID}
-    for name, each in rate_draws(run, scope, BAND_GRID, population(run, scope.split)).items():
+    drawn = weights(run.dataset, population(run, scope.split))
+    for name, each in operating.resampled_rates(results.scoped_outcomes(run, scope), BAND_GRID, drawn).items():
         columns[f"{name}_low"], columns[f"{name}_high"] = uncertainty.bounds(each)
     return pd.DataFrame(columns)

@@ -133,19 +133,19 @@ def parts(run: Run, scope: Scope, holdout: float | None) -> tuple[Array, Array]:
     units = resampling.unit_ids(run.dataset, images)
     count = int(units.max(initial=-1)) + 1
     if not 0 < holdout < 1 or not 0 < round(holdout * count) < count:
-        raise InputError(f"Holding out {holdout} of {count} images or groups leaves one part empty. Try --holdout 0.5.")
+        advice = "Try --holdout 0.5." if count > 1 else "Drop --holdout."
+        raise InputError(f"Holding out {holdout} of {count} images or groups leaves one part empty. {advice}")
     held = np.random.default_rng(0).permutation(count)[units] < round(holdout * count)
     return images[~held], images[held]
 
 
 def _row(run: Run, outcomes: Outcomes, goal: Goal, conf: float, population: Array) -> dict[str, Any]:
-    rates = operating.resampled_rates(outcomes, np.array([conf]), resampling.weights(run.dataset, population))
-    units = resampling.count_units(run.dataset, population, outcomes.images)
-    row = uncertainty.with_bounds({name: each[0] for name, each in rates.items()}, units) | operating.at(outcomes, conf)
+    rates, units = resampling.rate_draws(run.dataset, outcomes, conf, population)
+    row = uncertainty.with_bounds(rates, units) | operating.at(outcomes, conf)
     if goal.guarantee:
         loss = float(mean_loss(outcomes, goal, np.array([conf]))[0][0])
         row[_GUARANTEED[goal.aim]] = 1 - loss if goal.aim == "recall" else loss
-    return row | {"small_sample": uncertainty.is_small(units, len(outcomes.specimen_score))}
+    return row | {"small_sample": uncertainty.is_small(units["false_alarms_per_image"], len(outcomes.specimen_score))}
 
 
 def _per_taxon(run: Run, scope: Scope, goal: Goal, choosing: Array, held_out: Array) -> dict[str, Any]:

@@ -55,7 +55,7 @@ def _mended(base: Evaluation, by_class: bool) -> Iterator[tuple[str, Evaluation]
 
     yield "loose", base.rematched(base.images, boxes=taking(XYWH, found))
     if by_class:
-        yield "misnamed", base.rematched(base.images, boxes=taking(["category_id"], found))
+        yield "misnamed", base.rematched(base.images, boxes=taking(["category_id"], found & useless))
     yield "beyond_cap", replace(base, matches=replace(base.matches, cap=_UNCAPPED)).rematched(base.images)
     never = specimens.index[specimens["miss_cause"] == "never_boxed"]
     yield "never_boxed", base.rematched(base.images, specimens=truth.drop(index=never))

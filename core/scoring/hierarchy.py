@@ -123,11 +123,11 @@ def rank_notes(truth: Truth, card: ClassifierCard) -> list[str]:
     return [note] if lacking else []
 
 
-def rates(answers: Answers, weights: Array | None = None) -> dict[str, Array]:
-    """Accuracy at each rank and the depth figures, one value a weighting. `weights` has a row for each image id."""
+def _shares(answers: Answers) -> dict[str, tuple[Array, Array]]:
+    """For each figure, every specimen's value and whether it counts."""
     depth, ideal, known = answers.depth, answers.ideal_depth, answers.known
     everyone, right = np.ones(len(answers), bool), answers.right_depth >= depth
-    shares = {f"{rank}_accuracy": (answers.correct[:, n], known[:, n]) for n, rank in enumerate(answers.ranks)} | {
+    return {f"{rank}_accuracy": (answers.correct[:, n], known[:, n]) for n, rank in enumerate(answers.ranks)} | {
         "mean_depth": (depth, everyone),
         "ideal_depth": (ideal, everyone),
         "over_commit": (depth > ideal, everyone),
@@ -135,6 +135,17 @@ def rates(answers: Answers, weights: Array | None = None) -> dict[str, Array]:
         "right_depth_and_taxon": (right & (depth == ideal), everyone),
         "known_named_correctly": ((depth == len(answers.ranks)) & answers.correct[:, -1], known[:, -1]),
     }
+
+
+def images_behind(answers: Answers) -> dict[str, Array]:
+    """For each figure, the images of the specimens that count in it."""
+    images = {name: answers.image_id[among] for name, (_, among) in _shares(answers).items()}
+    return images | {f"{rank}_ece": images[f"{rank}_accuracy"] for rank in answers.ranks}
+
+
+def rates(answers: Answers, weights: Array | None = None) -> dict[str, Array]:
+    """Accuracy at each rank and the depth figures, one value a weighting. `weights` has a row for each image id."""
+    shares = _shares(answers)
     events = np.column_stack([column for values, among in shares.values() for column in (values * among, among)])
     sums = weighted_sums(events, answers.image_id, weights)
     return {name: ratio(sums[2 * n], sums[2 * n + 1]) for n, name in enumerate(shares)}

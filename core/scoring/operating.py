@@ -57,6 +57,17 @@ def rates(found: Array, false_alarms: Array, specimens: Array | int, images: Arr
     }
 
 
+def images_behind(outcomes: Outcomes, conf: float) -> dict[str, Array]:
+    """For each rate, the images that add to its denominator. An empty photo says nothing of recall."""
+    alarms = outcomes.box_image[(outcomes.box_score >= conf) & ~outcomes.box_ignored]
+    return {
+        "recall": outcomes.specimen_image,
+        "precision": np.append(outcomes.specimen_image[outcomes.specimen_score >= conf], alarms),
+        "false_alarms_per_image": outcomes.images,
+        "f1": np.append(outcomes.specimen_image, alarms),
+    }
+
+
 def _counts(outcomes: Outcomes, conf: Array) -> dict[str, Array]:
     def reaching(ascending: Array) -> Array:
         return len(ascending) - np.searchsorted(ascending, conf)

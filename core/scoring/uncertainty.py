@@ -50,7 +50,7 @@ def bounds(draws: Array) -> tuple[Array, Array]:
     return np.minimum(low, draws[..., 0]), np.maximum(high, draws[..., 0])
 
 
-def with_bounds(figures: Mapping[str, Array], units: int) -> dict[str, float]:
+def with_bounds(figures: Mapping[str, Array], units: int | Mapping[str, int]) -> dict[str, float]:
     """name, name_low and name_high for each figure's draws. A figure from a single unit has undefined bounds.
 
     No resample can move a share of 0 or 1, which gets the exact binomial bound for that many units instead.
@@ -59,9 +59,10 @@ def with_bounds(figures: Mapping[str, Array], units: int) -> dict[str, float]:
     for name, draws in figures.items():
         flat[name] = float(draws[0])
         if len(draws) > 1:
-            low, high = map(float, bounds(draws) if units > 1 else (np.nan, np.nan))
+            count = units[name] if isinstance(units, Mapping) else units
+            low, high = map(float, bounds(draws) if count > 1 else (np.nan, np.nan))
             if low == high and low in (0, 1) and name not in _NO_SHARES:
-                unseen = 1 - 0.025 ** (1 / units)
+                unseen = 1 - 0.025 ** (1 / count)
                 low, high = max(low - unseen, 0.0), min(high + unseen, 1.0)
             flat[f"{name}_low"], flat[f"{name}_high"] = low, high
     return flat

@@ -5,8 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.stats import binomtest
 
-from core import WorkspaceError, formats
+from core import InputError, WorkspaceError, formats
 from core.api import auditing, reviewing
 from core.api import cases as rows_of
 from core.api.comparison import Comparison
@@ -136,3 +137,42 @@ def test_sql_does_not_call_an_agnostic_find_misnamed_and_outlives_another_datase
     next(bench.folder.glob("datasets/data.*")).write_bytes(b"damaged")
     named = type(bench)(bench.folder).sql("SELECT run, count(named_right) > 0 AS judged FROM specimens GROUP BY run")
     assert dict(named.to_numpy().tolist()) == {"species": True, "agnostic": False}
+
+
+def test_empty_photos_do_not_narrow_the_interval_of_a_perfect_score(workspace, tmp_path):
+    truth = cases.coco([(n, 1, A) for n in range(1, 7)], images=40, categories=("ant", "bee"))
+    boxes = [(n, 1, A, 1 - n / 10) for n in range(1, 7)] + [(9, 2, FAR, 0.1)]
+    cases.add(workspace, tmp_path, truth, cases.results(boxes))
+    row, of_six = workspace.metrics("run", 0.65, intervals=True).loc["test"], binomtest(6, 6).proportion_ci().low
+    assert row[["ap_low", "max_recall_low", "detection_recall_low"]].tolist() == pytest.approx([of_six] * 3)
+    assert row["precision_low"] == pytest.approx(binomtest(3, 3).proportion_ci().low)
+    assert row["false_alarms_per_image_high"] == pytest.approx(binomtest(0, 40).proportion_ci().high)
+    assert np.isnan(workspace.metrics("run", 0.85, intervals=True).loc["test", "precision_low"])
+    point = workspace.threshold("run", min_recall=1, per_taxon=True)
+    assert [own["splits"]["test"]["recall_low"] for own in (point, point["taxa"]["ant"])] == pytest.approx([of_six] * 2)
+
+
+def test_classifiers_are_judged_on_the_specimens_that_they_answered(workspace, tmp_path):
+    specimens = [(n, category, box) for n in range(1, 5) for category, box in ((1, A), (2, B))]
+    truth = cases.coco(specimens, images=20, categories=("Ips a", "Ips b"))
+    (tmp_path / "taxa.csv").write_text("genus,species,trained\nIps,Ips a,yes\nIps,Ips b,no\n")
+    workspace.add_dataset("data", cases.write_json(tmp_path / "truth.json", truth), taxonomy=tmp_path / "taxa.csv")
+    answer = {
+        rank: {"taxon": name, "prob": 0.9, "score": 0.5} for rank, name in (("genus", "Ips"), ("species", "Ips a"))
+    }
+    ids = [own["id"] for own in truth["annotations"]]
+    for name, own in (("all", ids), ("trained", ids[::2]), ("unseen", ids[1::2])):
+        (tmp_path / name).write_text("".join(json.dumps({"annotation_id": n, "depth": 2} | answer) + "\n" for n in own))
+        workspace.import_predictions("data", tmp_path / name, name=name)
+    row = workspace.metrics("all", intervals=True).loc["test"]
+    assert row["species_accuracy_low"] == pytest.approx(binomtest(4, 4).proportion_ci().low)
+    assert set(workspace.compare("all", "trained")["difference"]) == {0}
+    with pytest.raises(InputError, match="share no specimen"):
+        workspace.compare("trained", "unseen")
+
+
+def test_a_box_that_rightly_names_one_of_two_overlapping_specimens_is_not_renamed(workspace, tmp_path):
+    truth = cases.coco([(1, 1, A), (1, 2, (0, 0, 100, 99)), (1, 1, B)], images=1, categories=("ant", "bee"))
+    cases.add(workspace, tmp_path, truth, cases.results([(1, 2, A, 0.9), (1, 1, FAR, 0.8)]))
+    run = Store(workspace.folder).run("run")
+    assert Comparison.of(run, run, Scope()).gains()["test"].loc["misnamed", "ap_a"] == 0
