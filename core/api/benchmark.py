@@ -158,6 +158,20 @@ TITLES = {
     "seeds": "Seeds of the species detectors",
     "paths": "The fast inference path against the reference path",
 }
+_FILLED_BY = {
+    "species": "Import or run a detector that names taxa.",
+    "agnostic": "Import or run a detector with --class-agnostic.",
+    "bands": "Import or run a classifier on a split of unseen taxa.",
+    "crowd": "Import or run a classifier on a split of trained taxa.",
+    "embeddings": "Run a classifier, or import its records with embeddings.",
+    "seeds": "Give species detectors a group with `taxonlens annotate RUN --group NAME`.",
+    "paths": "Run one model twice, with --path fast and with --path reference.",
+} | dict.fromkeys(("classifier", "novelty"), "Import or run a classifier.")
+
+
+def advice(name: str | None) -> str:
+    """How to fill a table that is empty, or any table."""
+    return _FILLED_BY[name] if name else "Import or run one first."
 
 
 def table(dataset: Dataset, name: str, *, published: bool = False, compute: bool = False) -> pd.DataFrame:

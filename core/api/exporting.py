@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from core import formats
 from core.api import cases
 from core.api.outputs import fresh_file
+from core.api.rendering import render
 from core.api.scopes import confidence, expect, scope_of
 from core.errors import InputError
 from core.scoring.matching import member
@@ -46,6 +46,8 @@ def export(
     if style not in FORMATS:
         raise InputError(f"'{style}' is no export format. Choose one of: {', '.join(FORMATS)}.")
     if style == "coco":
+        if table_name not in (None, "detections"):
+            raise InputError(f"COCO results hold only detections. For '{table_name}', choose csv or parquet.")
         return _coco(run, out, split, 0.0 if conf is None else confidence(run, conf), force)
     rows = table(run, table_name, split=split, conf=conf)
     name = f"{table_name or _MAIN_TABLE[run.kind]}.{style}" if out.is_dir() else None
@@ -53,13 +55,8 @@ def export(
         if style == "parquet":
             rows.to_parquet(draft, index=False)
         else:
-            draft.write_text(formats.csv_text(_lists_as_text(rows)), encoding="utf-8", newline="")
+            draft.write_text(render(rows, "csv"), encoding="utf-8", newline="")
     return [target], []
-
-
-def _lists_as_text(rows: pd.DataFrame) -> pd.DataFrame:
-    lists = [name for name in rows if len(rows) and isinstance(rows[name].iat[0], np.ndarray | list)]
-    return rows.assign(**{name: [" / ".join(map(str, values)) for values in rows[name]] for name in lists})
 
 
 def _coco(run: Run, out: Path, split: str | None, conf: float, force: bool) -> tuple[list[Path], list[str]]:

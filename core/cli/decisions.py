@@ -54,7 +54,7 @@ def _print_point(point: dict[str, Any]) -> None:
         print(f"Confidence {point['conf']} gives {point['goal']['in_words']}, chosen on {chosen_on}.")
         print(point["promise"] or "That holds on those images. For new ones, see the other rows, or add --guarantee.")
         print_frame(thresholds.outcome_table(point), title="What it gives, with 95% intervals")
-    if "taxa" in point:
+    if point.get("taxa"):
         print_frame(thresholds.taxon_table(point), title="For each taxon")
 
 

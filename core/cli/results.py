@@ -44,6 +44,10 @@ def metrics(
             raise InputError(f"'{run}' is an audio run, to which only --format and --no-intervals apply.")
         return audio.print_metrics(stored, style, intervals=intervals)
     notes(stored.cautions)
+    if crowd and stored.kind != "classifier":
+        note("--crowd is for classifiers, and changes nothing here.")
+    if conf is not None and (stored.kind == "classifier" or (style == "reference" and stored.names_taxa)):
+        note("These figures take no confidence, so --conf changes nothing here.")
     if style == "reference" and stored.meta.get("reference"):  # stored with the run, so nothing heavy is imported
         return print_json(stored.meta["reference"])
 
@@ -96,7 +100,7 @@ def tables(
     frames = {name: benchmark.table(stored, name, published=published, compute=True) for name in names}
     frames = {name: frame for name, frame in frames.items() if len(frame)}
     if not frames:
-        raise InputError(f"No run of '{dataset}' fills {'that' if table else 'any'} table. Import or run one first.")
+        raise InputError(f"No run of '{dataset}' fills {'that' if table else 'any'} table. {benchmark.advice(table)}")
     notes(stored.cautions)
     if published:
         note(f"Published rows: {benchmark.published_results()['source']}")

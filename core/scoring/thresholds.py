@@ -42,6 +42,10 @@ class Goal:
             raise InputError(f"--bound {self.bound:g} would promise nothing. Set it above the budget, {self.value:g}.")
 
     @property
+    def advice(self) -> str:
+        return "Allow more false alarms." if self.aim == "false_alarms" else f"Ask for a lower {self.aim}."
+
+    @property
     def loss_bound(self) -> float:
         if self.aim == "recall":
             return 1.0
@@ -74,7 +78,9 @@ def choose(outcomes: Outcomes, goal: Goal, *, on_grid: bool = False) -> Choice:
     scores = np.unique(np.concatenate([outcomes.specimen_score, outcomes.box_score[~outcomes.box_ignored]]))
     scores = scores[~np.isnan(scores)]
     if not len(scores):
-        return Choice(None, "The run has no scored box on these images, so there is nothing to choose from.")
+        return Choice(
+            None, "The run has no scored box on these images to choose by. Choose other images or another run."
+        )
     if goal.guarantee:
         return _guaranteed(outcomes, goal)
     if on_grid:
@@ -86,7 +92,7 @@ def choose(outcomes: Outcomes, goal: Goal, *, on_grid: bool = False) -> Choice:
     if len(qualifying):
         return Choice(_short(qualifying[-1 if goal.aim == "recall" else 0], scores))
     best = values.min() if goal.aim == "false_alarms" else values.max()
-    return Choice(None, f"No confidence that keeps a box gives {goal}: the nearest is {best:.3g}. Ask for less.")
+    return Choice(None, f"No confidence that keeps a box gives {goal}: the nearest is {best:.3g}. {goal.advice}")
 
 
 def _short(score: float, scores: Array) -> float:
@@ -131,7 +137,7 @@ def _guaranteed(outcomes: Outcomes, goal: Goal) -> Choice:
         return Choice(
             None,
             f"No confidence can guarantee {goal}: the mean loss on these images is at best {risk.min():.3g}, against "
-            f"{alpha:.3g} allowed, so more images would not help. Ask for less.",
+            f"{alpha:.3g} allowed, so more images would not help. {goal.advice}",
         )
     needed = math.ceil((bound - alpha) / (alpha - risk.min()) - 1e-9)
     return Choice(

@@ -78,19 +78,26 @@ def query(store: Store, sql: str, listings: dict[str, pd.DataFrame]) -> pd.DataF
     with closing(files.Reader()) as reader, reader.cursor() as cursor:
         for name, frame in {**listings, "verdicts": _verdicts(store)}.items():
             cursor.register(name, frame)
-        absent = []
         for name, (kinds, template) in VIEWS.items():
-            if re.search(rf"\b({name}|show|information_schema)\b", sql, re.IGNORECASE):
-                if parts := [_part(reader, entry, template) for entry in _entries(store, kinds)]:
-                    cursor.execute(f"CREATE VIEW {name} AS " + " UNION ALL BY NAME ".join(parts))
-                else:
-                    absent.append(name)
+            wanted = re.search(rf"\b({name}|show|information_schema)\b", sql, re.IGNORECASE)
+            if wanted and (parts := [_part(reader, entry, template) for entry in _entries(store, kinds)]):
+                cursor.execute(f"CREATE VIEW {name} AS " + " UNION ALL BY NAME ".join(parts))
         try:
-            return cursor.execute(sql).df()
-        except (duckdb.Error, AttributeError) as error:
-            tables = ", ".join(name for name in (*_LISTINGS, *VIEWS) if name not in absent)
-            empty = f" Nothing in this workspace fills {', '.join(absent)}." if absent else ""
-            raise InputError(f"The query failed: {error}\nThe tables are: {tables}.{empty}") from error
+            result = cursor.execute(sql)
+            if result is None:
+                raise InputError(f"The query is empty. {_tables(store)}")
+            kinds_of_column, rows = [str(column[1]) for column in result.description], result.df()
+        except duckdb.Error as error:
+            raise InputError(f"The query failed: {error}\n{_tables(store)}") from error
+    # A sum of integers is a HUGEINT, which would come out as a float.
+    sums = (name for name, kind in zip(rows, kinds_of_column, strict=True) if kind == "HUGEINT")
+    return rows.astype({name: "Int64" for name in sums if not (rows[name].abs() > 2**53).any()})
+
+
+def _tables(store: Store) -> str:
+    absent = [name for name, (kinds, _) in VIEWS.items() if not _entries(store, kinds)]
+    tables = ", ".join(name for name in (*_LISTINGS, *VIEWS) if name not in absent)
+    return f"The tables are: {tables}." + (f" Nothing in this workspace fills {', '.join(absent)}." if absent else "")
 
 
 def _entries(store: Store, kinds: Sequence[str]) -> Sequence[Entry]:

@@ -234,3 +234,17 @@ def test_help_and_stored_reference_figures_import_nothing_heavy(bench):
             [sys.executable, "-c", code, *arguments], capture_output=True, text=True, check=True
         ).stderr.split()
         assert "typer" in loaded and not {"pandas", "numba", "torch", "streamlit"} & set(loaded)
+
+
+def test_sql_keeps_whole_sums_and_lists_and_names_only_tables_that_exist(cli):
+    query = "SELECT sum(3) AS total, [0.123456789012::DOUBLE, NULL] AS probs, NULL::INT[] AS nothing"
+    assert cli("sql", query, "--format", "csv").out == "total,probs,nothing\n3,0.123456789012 / ,\n"
+    assert "The query is empty. The tables are: datasets, runs, verdicts. " in cli("sql", " ", code=1).err
+
+
+def test_an_option_that_changes_nothing_is_named(cli, bench, tmp_path):
+    assert "--crowd is for classifiers" in cli("metrics", "species", "--crowd", "--no-intervals").err
+    assert "--conf changes nothing" in cli("metrics", "species", "--conf", 0.7, "--format", "reference").err
+    assert "--conf" not in cli("metrics", "agnostic", "--conf", 0.7, "--format", "reference").err
+    assert "choose csv" in cli("export", "species", tmp_path, "--format", "coco", "--table", "specimens", code=1).err
+    assert "--group" in cli("tables", "bench", "--table", "seeds", code=1).err
