@@ -103,9 +103,8 @@ def outcome_table(point: dict[str, Any]) -> pd.DataFrame:
     for split, own in point["splits"].items():
         chosen_here = point["chosen_on"]["split"] in (None, split)
         rows.append({"Part": split + (" (chosen here)" if chosen_here else "")} | _cells(own))
-        rows += [
-            {"Part": f"{split}, {band}"} | _cells(row) for band, row in own["bands"].items() if len(own["bands"]) > 1
-        ]
+        bands = {band: row for band, row in own["bands"].items() if row["specimens"]}
+        rows += [{"Part": f"{split}, {band}"} | _cells(row) for band, row in bands.items() if len(bands) > 1]
     return pd.DataFrame(rows).loc[:, lambda table: (table != "").any()]
 
 
