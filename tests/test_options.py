@@ -20,3 +20,17 @@ import core
 def test_a_mistyped_python_option_gets_the_choices(workspace, method, arguments, wrong, right):
     with pytest.raises(core.InputError, match=rf"no option '{list(wrong)[-1]}'.*\b{right}\b"):
         getattr(workspace, method)(*arguments, **wrong)
+
+
+def test_an_option_for_images_is_refused_for_audio(workspace, tmp_path):
+    answers = tmp_path / "answers.csv"
+    answers.write_text("id,dataset_name,prediction,label\n1,esc50,dog,dog\n2,esc50,dog,rain\n")
+    workspace.score_audio(answers, name="calls")
+    assert len(workspace.compare("calls", "calls")) == 1
+    for call, option in [
+        (lambda: workspace.metrics("calls", 0), "--conf"),
+        (lambda: workspace.reference("calls", crowd=True), "--crowd"),
+        (lambda: workspace.compare("calls", "calls", max_false_alarms=1), "--max-false-alarms"),
+    ]:
+        with pytest.raises(core.InputError, match=f"{option} is for runs on images"):
+            call()

@@ -15,6 +15,15 @@ def expect(run: Run, *kinds: str, action: str) -> None:
         raise InputError(f"Cannot {action} '{run.name}', a run of kind {run.kind}. Choose a {' or '.join(kinds)} run.")
 
 
+def only_for_images(run: Run, **options: object) -> None:
+    """Refuse those of `options` that were given, since they would do nothing for an audio run."""
+    given = [
+        f"--{name.replace('_', '-')}" for name, value in options.items() if value is not None and value is not False
+    ]
+    if given:
+        raise InputError(f"'{run.name}' is an audio run, and {given[0]} is for runs on images. Leave it out.")
+
+
 def confidence(run: Run, conf: float | None) -> float:
     if conf is not None and not 0 <= conf <= 1:
         raise InputError(f"The confidence is {conf}. Give a value from 0 to 1.")

@@ -12,7 +12,7 @@ import pandas as pd
 from core import formats
 from core.api import benchmark, comparison, exporting, managing, metrics, removing, reviewing, thresholds
 from core.api.plain import plain
-from core.api.scopes import confidence, expect, scope_of
+from core.api.scopes import confidence, expect, only_for_images, scope_of
 from core.errors import InputError
 from core.scoring import operating
 from core.scoring.terms import CONFIDENCE_GRID
@@ -118,6 +118,7 @@ class Workspace:
         if stored.kind == "audio":
             from core.api.audio import audio_metrics
 
+            only_for_images(stored, conf=conf, split=split, band=band, taxon=taxon, crowd=crowd)
             return audio_metrics(stored, intervals=intervals).set_index("component")
         return metrics.metrics(stored, scope_of(stored, split, band, taxon), conf, intervals=intervals, crowd=crowd)
 
@@ -127,6 +128,7 @@ class Workspace:
         if stored.kind == "audio":
             from core.api.audio import audio_reference
 
+            only_for_images(stored, conf=conf, crowd=crowd)
             return audio_reference(stored)
         return dict(plain(metrics.reference(stored, conf, crowd=crowd)))
 
@@ -185,6 +187,7 @@ class Workspace:
         if first.kind == second.kind == "audio":
             from core.api.audio import compare_audio
 
+            only_for_images(first, conf=conf, max_false_alarms=max_false_alarms, split=split, band=band, taxon=taxon)
             return compare_audio(first, second)
         return comparison.Comparison.of(
             first, second, scope_of(first, split, band, taxon), conf, max_false_alarms

@@ -76,6 +76,7 @@ def compare(
     a, b = store.run(run_a), store.run(run_b)
     notes(dict.fromkeys([*a.cautions, *b.cautions]))
     if a.kind == b.kind == "audio":
+        scopes.only_for_images(a, conf=conf, max_false_alarms=max_false_alarms, split=split, band=band, taxon=taxon)
         return audio.print_comparison(a, b, style)
     result = comparison.Comparison.of(a, b, scopes.scope_of(a, split, band, taxon), conf, max_false_alarms)
     if style == "json":

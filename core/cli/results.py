@@ -40,8 +40,9 @@ def metrics(
     if style == "reference" and (split or band or taxon or reviewed):
         raise InputError("--format reference is the whole official report. Drop the filters, or choose json.")
     if stored.kind == "audio":
-        if conf is not None or split or band or taxon or crowd or reviewed:
-            raise InputError(f"'{run}' is an audio run, to which only --format and --no-intervals apply.")
+        from core.api.scopes import only_for_images
+
+        only_for_images(stored, conf=conf, split=split, band=band, taxon=taxon, crowd=crowd, reviewed=reviewed)
         return audio.print_metrics(stored, style, intervals=intervals)
     notes(stored.cautions)
     if crowd and stored.kind != "classifier":
