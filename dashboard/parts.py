@@ -1,6 +1,6 @@
 """Small pieces that several pages show."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
 import pandas as pd
@@ -125,6 +125,17 @@ def page_of(rows: pd.DataFrame, size: int, key: str = "page") -> pd.DataFrame:
         st.session_state[key], st.session_state[f"_{key}"] = 1, signature
     number = st.pagination(pages, key=key, bind="query-params") if pages > 1 else 1
     return rows.iloc[(number - 1) * size : number * size]
+
+
+def benchmark_table(frame: pd.DataFrame, splits: Iterable[str]) -> None:
+    """Its headings get a capital, like those of every other table, unless they begin with a split's name."""
+    names = tuple(f"{split} " for split in splits)
+
+    def words(key: str) -> tuple[str, str]:
+        label = glossary.label(key)
+        return label if key.startswith(names) else label[0].upper() + label[1:], glossary.meaning(glossary.key_of(key))
+
+    table(frame, best="split" not in frame and "band" not in frame, words=words)
 
 
 def published_notes() -> None:

@@ -39,8 +39,10 @@ class Table {
     const text = value === null ? "–" : column.numeric ? formatted(value, column.digits) : value;
     const kinds = { number: column.numeric, muted: value === null, best: value !== null && value === column.best, long: text.length > 44 };
     const bounds = column.bounds?.[n];
+    // A long name or path wraps between its parts.
+    const parts = kinds.long ? text.split(/(?<=[_/])/).flatMap((part) => [part, make("wbr")]) : [text];
     return make("td", { class: Object.keys(kinds).filter((kind) => kinds[kind]).join(" ") },
-      column.italic ? make("i", {}, text) : text, bounds && make("small", { title: "95% interval" }, bounds));
+      ...(column.italic ? [make("i", {}, ...parts)] : parts), bounds && make("small", { title: "95% interval" }, bounds));
   }
 
   draw() {

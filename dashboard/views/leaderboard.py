@@ -84,6 +84,8 @@ def show_runs() -> None:
     if not everything:
         st.info("No specimen passes these filters.")
         return
+    if any("ap_low" in rows or "agnostic_ap_low" in rows for rows in everything):
+        st.caption(glossary.AP_INTERVAL)
     with button:
         parts.download(pd.concat(everything), "leaderboard")
 
@@ -96,10 +98,7 @@ def show_tables() -> None:
         with session.shown_errors():
             if len(table := benchmark.table(view.dataset, name, published=published)):
                 parts.section(title)
-                parts.table(
-                    table,
-                    best="split" not in table and "band" not in table,
-                )
+                parts.benchmark_table(table, view.dataset.meta["roles"])
                 parts.download(table, name)
     if published:
         parts.published_notes()
@@ -112,5 +111,6 @@ elif tab == "Benchmark tables":
 else:
     made = pd.DataFrame({run.name: managing.made(run) for run in view.runs})
     made = made.map(str, na_action="ignore").rename_axis("Setting")
+    made = made.iloc[pd.factorize(made.index.str.split(".").str[0])[0].argsort(kind="stable")]  # settings.* together
     parts.table(made.reset_index().rename(columns=lambda name: f"{name} "))
     parts.download(made.reset_index(), "provenance")

@@ -11,5 +11,5 @@ parts.heading(
 for name, title in benchmark.TITLES.items():
     parts.section(title)
     table = benchmark.published_table(name).dropna(axis=1, how="all")
-    parts.table(table, best="split" not in table and "band" not in table)
+    parts.benchmark_table(table, ("iid_test", "inat_test", "semantic_ood"))
 parts.published_notes()
