@@ -96,7 +96,8 @@ st.caption(
 left, right = st.columns(2)
 with left:
     parts.section(
-        "Ideal against reported depth", "Dark blue is the right depth, light blue stops early, and red over-commits."
+        "Ideal against reported depth",
+        "The diagonal is the right depth. Left of it stops early; right of it over-commits.",
     )
     parts.chart(figures.depths(answers.ideal_depth, answers.at(thresholds).depth, ranks), "depths")
 with right:
@@ -107,7 +108,9 @@ known = answers.ideal_depth > rank
 # A classifier may have left out a taxon that the dataset counts as trained.
 of_category = map(view.dataset.truth.tree.band, view.dataset.truth.categories["name"])
 bands = np.array(["unknown" if band in (None, TRAINED) else band for band in of_category])[answers.category_id]
-unknown = {band: answers.score[~known & (bands == band), rank] for band in pd.unique(bands[~known])}
+present = set(bands[~known])
+nearest_first = [band for band in (*view.dataset.truth.tree.bands, "unknown") if band in present]
+unknown = {band: answers.score[~known & (bands == band), rank] for band in nearest_first}
 if known.any() and unknown:
     left, right = st.columns(2)
     with left:

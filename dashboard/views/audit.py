@@ -6,7 +6,6 @@ from core.api import auditing
 from dashboard import later, parts, photo_dialog, session
 from dashboard.components import captions
 from dashboard.components.gallery import gallery
-from dashboard.text import md
 
 view = session.view()
 parts.heading("Label audit", "Where several runs agree against the labels, the labels are often what is wrong.")
@@ -48,7 +47,7 @@ checks = {
     ),
     "Turned or shifted": (
         auditing.displaced_images,
-        "Photos whose labels fit a run's boxes only once they are all turned, mirrored or shifted.",
+        "Photos whose labels fit a run's boxes only once they are all turned, mirrored or shifted. A click opens one.",
         None,
     ),
 }
@@ -63,14 +62,21 @@ elif rows.empty:
 elif describe:
     gallery(view.run, rows, key="audit", describe=describe, judging=True)
 else:
-    above = st.container()
-    for row in parts.page_of(rows, 20).to_dict("records"):
-        label = (
-            f"{md(row['file_name'])}: {md(row['looks'])}, after which {row['fit']:.0%} of {row['specimens']} labels fit"
-        )
-        link = {"photo": row["image_id"], "on": row["run"]}
-        above.button(
-            label, f"image-{row['image_id']}", icon=":material/image:", on_click=photo_dialog.open_photo, args=[link]
+    above, page = st.container(), parts.page_of(rows, 20)
+    headings = {
+        "file_name": ("Photo", ""),
+        "looks": ("The labels fit once", ""),
+        "specimens": ("Labels", ""),
+        "fit": ("Share that then fits", ""),
+        "run": ("Run", "The run whose boxes they fit."),
+    }
+    with above:
+        parts.table(
+            page[list(headings)],
+            sortable=False,
+            words=headings.__getitem__,
+            links=page[["image_id", "run"]].set_axis(["photo", "on"], axis=1).to_dict("records"),
+            on_open=photo_dialog.open_photo,
         )
 
 # A box is shown among the boxes of the run that made it.

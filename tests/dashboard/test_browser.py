@@ -201,3 +201,13 @@ def test_uploads_work_and_hostile_names_stay_literal(serve, tab, workspace):
         expect(main.locator(place).filter(has_text="<b>b</b> **c**").first).to_be_attached()
         expect(main.locator("img, .katex, a[href*=example]")).to_have_count(0)
         assert "😄" not in main.inner_text()
+
+
+def test_a_turned_photo_is_listed_and_opens(serve, tab, workspace, tmp_path):
+    Image.new("RGB", (400, 300)).save(tmp_path / "1.jpg")
+    places = [(10, 10), (70, 20), (20, 80)]
+    truth = cases.coco([(1, 1, (x, y, 40, 30)) for x, y in places], size=(400, 300))
+    cases.add(workspace, tmp_path, truth, cases.results([(1, 1, (360 - x, 270 - y, 40, 30), 0.9) for x, y in places]))
+    tab.goto(f"{serve()}/audit?check=Turned+or+shifted")
+    tab.locator("tr.link", has_text="turned by 180°").click()
+    expect(tab.get_by_role("dialog").locator(".stage g.missed")).to_have_count(3)
