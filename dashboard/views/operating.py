@@ -7,7 +7,7 @@ import streamlit as st
 from core.api import cases, glossary, metrics, resampling
 from core.api.scopes import each_split
 from core.scoring import uncertainty
-from dashboard import choosing, later, palette, parts, session
+from dashboard import choosing, later, palette, parts, photo_dialog, session
 from dashboard.components.photo import photo_data
 from dashboard.components.sweep import Chart, Line, Tile, live_sweep
 from dashboard.figures import curves
@@ -16,12 +16,14 @@ from dashboard.text import interval, md, words
 view = session.view()
 run, scope, conf = view.run, view.scope, view.conf
 title, switch = st.columns([3, 1], vertical_alignment="bottom")
-with title:
-    parts.heading(
-        "Operating point", "Drag the slider: the counts, the markers and the boxes on the photo follow it.", run
-    )
+purposes = {
+    "Live sweep": "Drag the slider: the counts, the markers and the boxes on the photo follow it.",
+    "Curves": "Every confidence at once. The markers stand at the sidebar's.",
+}
 with switch:
-    tab = parts.pills("Show", "show", ["Live sweep", "Curves"], label_visibility="collapsed", width="stretch")
+    tab = parts.pills("Show", "show", list(purposes), label_visibility="collapsed", width="stretch")
+with title:
+    parts.heading("Operating point", purposes[tab], run)
 photos = cases.telling_photos(run, scope)
 if not len(photos):
     st.info("No specimen passes these filters.")
@@ -74,6 +76,7 @@ def show_live() -> None:
             f"IoU 0.5 with a cap of {view.dataset.cap} an image; 95% intervals resample {units:,} {unit}s.{small}",
             width="stretch",
         )
+    photo_dialog.say_if_unreadable(view.dataset, image)
 
 
 def show_curves() -> None:
