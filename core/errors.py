@@ -30,14 +30,18 @@ class MissingExtraError(TaxonlensError):
     """An optional dependency is not installed."""
 
 
+def _pip_install() -> str:
+    python = f'"{sys.executable}"' if " " in sys.executable else sys.executable
+    return f"{python} -m pip install"
+
+
 def how_to_install(extra: str) -> str:
     """A sentence with the command that adds an extra to this very environment, with or without a checkout."""
-    python = f'"{sys.executable}"' if " " in sys.executable else sys.executable
     root = Path(__file__).parents[1]
     if (root / "pyproject.toml").is_file():
-        return f'In {root}, run `{python} -m pip install -e ".[{extra}]"`.'
+        return f'In {root}, run `{_pip_install()} -e ".[{extra}]"`.'
     # pip reads the extra from the installed copy, and so needs no source for Taxonlens itself.
-    return f'Run `{python} -m pip install "taxonlens[{extra}]"`.'
+    return f'Run `{_pip_install()} "taxonlens[{extra}]"`.'
 
 
 def require(module: str, extra: str) -> ModuleType:
@@ -45,6 +49,8 @@ def require(module: str, extra: str) -> ModuleType:
     try:
         return importlib.import_module(module)
     except ImportError as error:
-        raise MissingExtraError(
-            f"This needs {module}, which could not be imported ({error}). {how_to_install(extra)}"
-        ) from error
+        if "libGL" in str(error):  # Ultralytics asks for the OpenCV that needs a desktop's libraries
+            step = f"Run `{_pip_install()} --force-reinstall --no-deps opencv-python-headless`."
+        else:
+            step = how_to_install(extra)
+        raise MissingExtraError(f"This needs {module}, which could not be imported ({error}). {step}") from error

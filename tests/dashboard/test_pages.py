@@ -296,3 +296,14 @@ def test_the_install_command_needs_no_checkout_and_shows_as_code(monkeypatch, tm
     assert '`"/my env/bin/python" -m pip install "taxonlens[audio]"`' in message(errors.how_to_install("audio"))
     (tmp_path / "pyproject.toml").touch()
     assert errors.how_to_install("audio") == f'In {tmp_path}, run `"/my env/bin/python" -m pip install -e ".[audio]"`.'
+
+
+def test_a_server_without_a_desktops_libraries_is_told_which_opencv_to_install(monkeypatch, tmp_path):
+    (tmp_path / "needs_gl.py").write_text("raise ImportError('libGL.so.1: cannot open shared object file')")
+    monkeypatch.syspath_prepend(tmp_path)
+    with pytest.raises(errors.MissingExtraError, match="opencv-python-headless"):
+        errors.require("needs_gl", "models")
+
+
+def test_the_live_sweep_says_why_it_has_no_photo(open_page, bench):
+    assert "dataset relocate" in text_of(open_page("operating", run="species"))
