@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from core.cli import audio
 from core.cli.common import WorkspaceOption, note, notes, open_store, print_frame, print_json
-from core.errors import InputError
+from core.errors import InputError, how_to_install
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -106,7 +106,7 @@ def tables(
     if published:
         note(f"Published rows: {benchmark.published_results()['source']}")
     if "embeddings" in frames and frames["embeddings"]["ARI"].isna().any():
-        note('ARI and NMI need 2 clusters or more, and UMAP: pip install ".[embeddings]"')
+        note(f"ARI and NMI need 2 clusters or more, and UMAP. {how_to_install('embeddings')}")
     if style == "json":
         return print_json({name: frame.to_dict("records") for name, frame in frames.items()})
     if style == "csv" and len(frames) > 1:
