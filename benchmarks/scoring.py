@@ -98,13 +98,16 @@ def main() -> None:
         score = ours(case, scratch / "workspace")
         score()  # compiles the matcher, if this is its first use since installing
         hotcoco = [sys.executable, "-c", HOTCOCO, LABELS, case, scratch / "one"]
-        own, rival = map(median, zip(*((score(), measure(hotcoco)) for _ in range(options.rounds)), strict=True))
+        # Half of the rounds come before the slow scorer and half after, since a shared machine's speed drifts.
+        rounds = [(score(), measure(hotcoco)) for _ in range(options.rounds)]
+        official = measure([sys.executable, "-c", OFFICIAL, case]) if options.official else None
+        rounds += [(score(), measure(hotcoco)) for _ in range(options.rounds)]
+        own, rival = map(median, zip(*rounds, strict=True))
         print(f"{'import + metrics --format reference':48}{own}")
         print(f"{'hotcoco, the two COCO suites alone':48}{rival}")
         intervals = measure([*TAXONLENS, "-w", scratch / "workspace", "metrics", "0", "--format", "json"])
         print(f"{'metrics with 1,000 resamples of every figure':48}{intervals}", flush=True)
-        if options.official:
-            official = measure([sys.executable, "-c", OFFICIAL, case])
+        if official:
             print(f"{'the official scorer':48}{official}  {official.seconds / own.seconds:.0f} times ours", flush=True)
         if options.tenfold:
             measure([sys.executable, "-c", REWRITE, "tenfold", case, scratch / "ten"])
