@@ -10,7 +10,7 @@ import streamlit as st
 from core.api import benchmark, glossary
 from core.formats import csv_text
 from core.store.entries import Run
-from dashboard.components.table import COUNTS
+from dashboard.components.table import COUNTS, glossary_words
 from dashboard.components.table import table as table
 from dashboard.text import interval, md, message, number
 
@@ -91,9 +91,7 @@ def figures(row: Mapping[str, Any], keys: Sequence[str]) -> None:
     """A row of large numbers, each with its meaning on hover and its interval below."""
     for column, key in zip(st.columns(len(keys)), keys, strict=True):
         bounds = interval(row.get(f"{key}_low"), row.get(f"{key}_high"))
-        below = "Below it: the 95% interval. " + (
-            glossary.AP_INTERVAL if "ap" in key.replace("50", "").split("_") else ""
-        )
+        below = "Below it: the 95% interval. " + (glossary.AP_INTERVAL if glossary.is_ap(key) else "")
         column.metric(
             md(glossary.label(key)),
             number(row[key], whole=key in COUNTS),
@@ -132,8 +130,8 @@ def benchmark_table(frame: pd.DataFrame, splits: Iterable[str]) -> None:
     names = tuple(f"{split} " for split in splits)
 
     def words(key: str) -> tuple[str, str]:
-        label = glossary.label(key)
-        return label if key.startswith(names) else label[0].upper() + label[1:], glossary.meaning(glossary.key_of(key))
+        label, meaning = glossary_words(key)
+        return label if key.startswith(names) else label[0].upper() + label[1:], meaning
 
     table(frame, best="split" not in frame and "band" not in frame, words=words)
 

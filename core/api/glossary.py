@@ -124,6 +124,11 @@ def is_score(key: str) -> bool:
     return bool(meaning(key)) and key not in _NEITHER_GOOD_NOR_BAD
 
 
+def is_ap(key: str) -> bool:
+    """Whether AP_INTERVAL is about this figure."""
+    return key.removeprefix("agnostic_") in ("ap", "ap50")
+
+
 def lower_is_better(key: str) -> bool:
     return key.endswith(_LOWER_IS_BETTER)
 

@@ -6,6 +6,9 @@ import pandas as pd
 from core.boxes import Array
 from core.scoring.uncertainty import ratio
 
+# The share of positives that FPR@95 lets fall below its threshold.
+_TAIL = 0.05
+
 
 def auroc(positives: Array, negatives: Array) -> float:
     """The chance that a positive outscores a negative, a tie counting half."""
@@ -16,7 +19,7 @@ def auroc(positives: Array, negatives: Array) -> float:
     return float(below.sum() / (2 * len(positives) * len(negatives)))
 
 
-def fpr_at_95(positives: Array, negatives: Array, *, tail: float = 0.05) -> float:
+def fpr_at_95(positives: Array, negatives: Array, *, tail: float = _TAIL) -> float:
     """The share of negatives at or above the 5th percentile of the positives."""
     if not len(positives) or not len(negatives):
         return np.nan
@@ -38,7 +41,7 @@ def resampled(
         reached, others = own.cumsum(axis=1), passed[:, -1]
         pairs = np.einsum("ij,ij->i", own, passed[:, below] + passed[:, upto], dtype=np.int64)
         # The 5th percentile, interpolated as NumPy would among the positives, each repeated as often as it is drawn.
-        place, between = np.divmod(0.05 * (reached[:, -1] - 1), 1)
+        place, between = np.divmod(_TAIL * (reached[:, -1] - 1), 1)
         low, high = (positives.take((reached <= n[:, None]).sum(axis=1), mode="clip") for n in (place, place + 1))
         refused = passed[np.arange(len(drawn)), np.searchsorted(negatives, low + (high - low) * between)]
         return ratio([pairs / 2, (others - refused) * reached[:, -1]], reached[:, -1] * others)

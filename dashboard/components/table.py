@@ -15,7 +15,7 @@ COUNTS = ("found", "missed", "false_alarms", "ignored", "images", "specimens", "
 PICTURE = "picture"
 
 
-def _glossary_words(key: str) -> tuple[str, str]:
+def glossary_words(key: str) -> tuple[str, str]:
     return glossary.label(key), glossary.meaning(glossary.key_of(key))
 
 
@@ -25,7 +25,7 @@ def table(
     best: bool = False,
     italic: Sequence[str] = (),
     sortable: bool = True,
-    words: Callable[[str], tuple[str, str]] = _glossary_words,
+    words: Callable[[str], tuple[str, str]] = glossary_words,
     links: Sequence[Any] | None = None,
     on_open: Callable[[Any], None] | None = None,
 ) -> None:

@@ -53,7 +53,7 @@ for scope, row in rows.items():
         )
         leading = glossary.leading_metrics(run, str(scope.split))
         parts.figures(row | bounds, [*leading, *(glossary.RATES if run.kind == "detector" else ())])
-        if any(bounds.get(f"{key}_high") == row[key] < 1 for key in leading if key.endswith(("ap", "ap50"))):
+        if any(bounds.get(f"{key}_high") == row[key] < 1 for key in leading if glossary.is_ap(key)):
             st.caption(glossary.AP_INTERVAL)
 
 if not pictures.has_photos(view.dataset):
