@@ -43,10 +43,11 @@ class Tried(NamedTuple):
 
 
 class WeakSlices(NamedTuple):
-    """`tried` counts each figure of each slice that had enough units to be tested."""
+    """`tried` counts each figure of each slice that had enough units to be tested, in some of the `columns`."""
 
     figures: Figures
     tried: int
+    columns: Sequence[str]
 
 
 @lru_cache(32)
@@ -62,7 +63,8 @@ def clearly_worse(tried: Sequence[Tried], metric: Words) -> WeakSlices:
     A slice is clearly worse where its upper bound lies below the split's figure, at a level that Bonferroni's
     correction sets so that a run with no weak slice shows any less than one time in twenty.
     """
-    count = sum(int((own.sums.units >= intervals.FEWEST_UNITS).sum()) for own in tried)
+    counts = [int((own.sums.units >= intervals.FEWEST_UNITS).sum()) for own in tried]
+    count, columns = sum(counts), [own.column for own, n in zip(tried, counts, strict=True) if n]
     level = 1 - 2 * (1 - intervals.LEVEL) / max(count, 2)  # only one end of an interval can raise an alarm
     rows: dict[tuple[object, ...], Row] = {}
     for own in tried:
@@ -77,7 +79,7 @@ def clearly_worse(tried: Sequence[Tried], metric: Words) -> WeakSlices:
             rows.setdefault((own.split, own.metric, right, total, own.sums.products[n]), row)
     ranked = sorted(rows.values(), key=lambda row: -row["excess"])
     shown = ("figure", "value", "overall", "mistakes", "excess")
-    return WeakSlices(Figures(("split", "column", "slice"), ranked, _words, shown), count)
+    return WeakSlices(Figures(("split", "column", "slice"), ranked, _words, shown), count, list(dict.fromkeys(columns)))
 
 
 def _words(key: str) -> Metric:

@@ -107,8 +107,9 @@ def _print_metrics(
 ) -> None:
     from core.handles import first_answers, summaries
 
-    def summary(figures: "Figures", intervals: bool) -> "Summary":
-        return summaries.metrics(run, summaries.with_caveat(run, figures), conf=conf, intervals=intervals, crowd=crowd)
+    def summary(figures: "Figures", intervals: bool, opened: bool = False) -> "Summary":
+        figures = summaries.with_caveat(run, figures)
+        return summaries.metrics(run, figures, conf=conf, intervals=intervals, crowd=crowd, opened=opened)
 
     asked: dict[str, Any] = {"by": by, "rank": rank, "crowd": crowd}
     watched = intervals and waiting.wants_first_answer(style)
@@ -118,9 +119,10 @@ def _print_metrics(
             show(as_text(summary(run.metrics(conf, **asked), False).tables))
         with step("Working out the intervals" if watched else "Working out the figures"):
             figures = run.metrics(conf, intervals=intervals, **asked) if figures is None else figures
-            full = None if style in ("json", "csv") else summary(figures, intervals)
+            opens = style != "latex" and intervals and figures.keys == ("split",) and not crowd
+            full = None if style in ("json", "csv") else summary(figures, intervals, opens)
         opening = ""
-        if full and style != "latex" and intervals and figures.keys == ("split",) and not crowd:
+        if full and opens:
             show(as_text(full.tables) if watched else "")
             with step("Drawing conclusions"):
                 opening = summaries.opening(run, conf, markdown=style == "markdown")

@@ -26,8 +26,20 @@ def with_caveat(run: Run, figures: Figures) -> Figures:
     return Figures(figures.keys, rows, figures.metric, [*figures.shown, *["caveat"] * (figures.keys == ("split",))])
 
 
-def metrics(run: Run, figures: Figures, *, conf: float | None, intervals: bool, crowd: bool) -> Summary:
-    return summaries.metrics(run._task, run._scope, figures, conf=conf, intervals=intervals, crowd=crowd)
+def metrics(
+    run: Run, figures: Figures, *, conf: float | None, intervals: bool, crowd: bool, opened: bool = False
+) -> Summary:
+    """With `opened`, it is to stand under the `opening`, and does not repeat that."""
+    told = _called_small(run, conf) if opened else None
+    return summaries.metrics(run._task, run._scope, figures, conf=conf, intervals=intervals, crowd=crowd, told=told)
+
+
+def _called_small(run: Run, conf: float | None) -> str | None:
+    from core.analysis.conclusions.basis import is_small
+    from core.analysis.conclusions.subject import subject_of
+
+    own = subject_of(run._task, run._scope, conf)
+    return own.scope.split if own and is_small(own) else None
 
 
 def opening(run: Run, conf: float | None, markdown: bool = False) -> str:

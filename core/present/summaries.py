@@ -66,14 +66,14 @@ def _naming_keys(figures: Figures) -> list[str]:
     return [key for key in figures.keys if key != "split" or several]
 
 
-def reading_notes(figures: Figures) -> list[str]:
-    """What the intervals rest on, why some are absent, and which samples are small."""
+def reading_notes(figures: Figures, told: str | None = None) -> list[str]:
+    """What the intervals rest on, why some are absent, and which samples are small, beside the split `told` of."""
     lacking: dict[str, dict[str, dict[str, None]]] = {}
     cautions: dict[str, None] = {}
     small, units, keys = [], set(), _naming_keys(figures)
     for row in figures.rows:
         name = " ".join(str(row[key]) for key in keys if row[key] is not None)
-        small += [name] * bool(row.get("small_sample"))
+        small += [name] * bool(row.get("small_sample") and name != told)
         for metric, own in ((figures.metric(key), row.get(key)) for key in figures.shown):
             if isinstance(own, Estimate) and own.note:
                 absent = lacking.setdefault(own.note, {"figures": {}, "slices": {}})
@@ -85,14 +85,19 @@ def reading_notes(figures: Figures) -> list[str]:
     notes = [f"In brackets: 95% intervals, with each {unit} as one unit."] * bool(unit) + list(filter(None, cautions))
     notes += [f"No interval for {some(own['figures'])} in {some(own['slices'])}. {why}" for why, own in lacking.items()]
     flagged = "every row" if len(small) == len(figures) > 3 else some(small, shown=12)
-    return notes + [f"Small sample, so treat with care: {flagged}."] * bool(small)
+    return notes + [f"{'Also a small' if told else 'Small'} sample, so treat with care: {flagged}."] * bool(small)
 
 
 def metrics(
-    task: Task, scope: Scope, figures: Figures, *, conf: float | None, intervals: bool, crowd: bool = False
-) -> Summary:
-    """A result of `evaluating.figures` or `taxa.table`. Whole splits get the task's further tables too."""
-    whole, tables, notes = figures.keys == ("split",), {"": readable(figures, task.split_noun)}, reading_notes(figures)
+    task: Task, scope: Scope, figures: Figures, *, conf: float | None, intervals: bool, crowd: bool = False,
+    told: str | None = None,
+) -> Summary:  # fmt: skip
+    """A result of `evaluating.figures` or `taxa.table`. Whole splits get the task's further tables too.
+
+    `told` is a split that has already been called a small sample.
+    """
+    whole, tables = figures.keys == ("split",), {"": readable(figures, task.split_noun)}
+    notes = reading_notes(figures, told)
     further = task.further_figures(replace(scope, crowd=crowd), intervals=intervals) if whole else {}
     for title, own in further.items():
         tables[title] = readable(own)

@@ -43,7 +43,7 @@ def test_the_first_sentence_holds_the_rows_own_counts(study, name, level, conf, 
     assert f"Judged on {len(rows)} images" in said["basis"] and ("season=winter" in said["basis"]) == bool(season)
     assert f"{right / len(rows):.0%} of the" in said["How good"]
     assert f"That is {right} of {len(rows)} labelled, and {len(given) - right} of {len(given)} " in said["How good"]
-    assert f"It counts {len(given)} where the labels hold {len(rows)}." in said["Counts"]
+    assert f"It counts {len(given)}{' records' * bool(level)} where the labels hold {len(rows)}." in said["Counts"]
     recall = run.metrics(conf, intervals=True).rows[0]["named_recall"]
     assert f"expect {recall.low:.0%} to {recall.high:.0%} right" in said["How good"]
     assert conclusions.quick(run, conf).found == conclusions.whole(run, conf).found[:1]
@@ -67,9 +67,77 @@ def test_errors_that_cancel_in_the_total_are_found_by_species(workspace, tmp_pat
     assert "deer (40 for 80 labelled) and boar (120 for 80 labelled)" in said["Counts"]
     assert "errors cancel across taxa. It counts 240 where the labels hold 243." in said["Counts"]
     assert said["Weakest taxa"].startswith("It is weakest on deer, with 50% right. That is 40 of 80")
-    assert "It takes 40 for boar. 1 of the 4 has too few labels" in said["Weakest taxa"]
+    assert "It takes 40 for boar. 1 of the 4 cannot be judged" in said["Weakest taxa"]
     assert "lynx" not in " ".join(said.values())
     assert said["Next step"].startswith("Correct its counts with a survey")
+
+
+def test_a_total_hides_a_rare_taxon_without_any_errors_that_cancel(workspace, tmp_path):
+    truth = [(n, 1, slot) for n in range(1, 61) for slot in range(8)] + [(n, 2, 9) for n in range(1, 21)]
+    boxes = [(*own, 0.9) for own in truth if own[1] == 1]
+    said = by_topic(detector(workspace, tmp_path, truth, boxes, images=60, names=("deer", "lynx")))
+    assert said["Counts"].startswith("Its count of lynx is clearly too low.") and "cancel" not in said["Counts"]
+    assert "may lack this class" in said["Next step"]
+
+
+def test_only_the_lowest_taxon_is_called_weakest_and_a_low_one_is_not_passed_over(workspace, tmp_path):
+    """Half of 200 deer are found, which is surer than that none of 5 lynx is."""
+    truth = [(n, c, c) for n in range(1, 201) for c in (1, 2)] + [(n, 3, 3) for n in range(1, 6)]
+    boxes = [(n, c, c, 0.9) for n, c, _ in truth if c == 2 or (c == 1 and n % 2)]
+    names = ("deer", "fox", "lynx")
+    said = by_topic(detector(workspace, tmp_path, truth, boxes, images=200, names=names))
+    assert said["Weakest taxa"].startswith("It does clearly worse on deer, with 50% right.")
+    boxes = [(n, c, c, 0.9) for n, c, _ in truth if c != 3]
+    said = by_topic(detector(workspace, tmp_path, truth, boxes, images=200, names=names, name="better"))
+    assert "clearly worse than the rest. The lowest here is lynx (0 of 5), but that may be" in said["Weakest taxa"]
+
+
+def test_under_a_taxon_only_its_own_mistakes_count(workspace, tmp_path):
+    """Twenty foxes are called deer, two deer are missed, and every image has a stray box that is called a fox."""
+    truth = [(n, 1 + (n > 30), 0) for n in range(1, 81)]
+    boxes = [(n, 1 + (n > 50), 0, 0.9) for n in range(3, 81)] + [(n, 2, 5, 0.9) for n in range(1, 81)]
+    run = detector(workspace, tmp_path, truth, boxes, images=80, names=("deer", "fox"))
+    for own in (run, run.at_level("image")):
+        said = by_topic(own.within(taxon="deer"))
+        assert "give this name wrongly. It does so 20 times, and misses 2 of the 30 labelled." in said["Mistakes"]
+    workspace.import_predictions("run", run.provenance["source"], name="plain", class_agnostic=True)
+    said = by_topic(workspace.open_run("plain").within(taxon="deer"))
+    assert said["How good"].startswith("It finds 93% of the specimens. That is 28 of 30 labelled. ")
+    assert said["Mistakes"].startswith("All its mistakes are specimens that it never boxes. It makes 2.")
+
+
+def test_without_empty_photos_nothing_is_claimed_of_them(workspace, tmp_path):
+    truth = [(n, 1, 0) for n in range(1, 41)]
+    run = detector(workspace, tmp_path, truth, [(*own, 0.9) for own in truth], images=40)
+    said = by_topic(run.at_level("image"))["How good"]
+    assert said.startswith("It keeps 100% of the images that hold an animal. ") and "No image here is labelled" in said
+
+
+def test_a_run_with_every_name_wrong_may_have_been_misread(workspace, tmp_path):
+    truth = [(n, c, c) for n in range(1, 41) for c in (1, 2)]
+    boxes = [(n, 3 - c, slot, 0.9) for n, c, slot in truth]
+    said = by_topic(detector(workspace, tmp_path, truth, boxes, images=40, names=("deer", "fox")))
+    assert "joined to the wrong names" in said["Next step"] and not {"Weakest taxa", "Weak spots"} & said.keys()
+
+
+def test_small_false_alarms_are_not_taken_for_small_specimens(workspace, tmp_path):
+    """Every specimen is found, whatever its size."""
+    truth = [(n, 1, (100 * k, 0, side, side)) for n in range(1, 61) for k, side in enumerate((10, 20, 40, 80))]
+    boxes = [(*own, 0.9) for own in [*truth, *((n, 1, (0, 200, 10, 10)) for n in range(1, 61))]]
+    cases.add(workspace, tmp_path, cases.coco(truth, images=60), cases.results(boxes), name="run")
+    assert by_topic(workspace.open_run("run"))["Weak spots"].startswith("It does worse with boxes under ")
+
+
+def test_the_link_to_another_confidence_shows_the_figures_that_were_promised(workspace, tmp_path):
+    """Below 0.65 come boxes that have the right place and the wrong name, which a sweep of any name would welcome."""
+    truth = [(n, c, c) for n in range(1, 61) for c in (1, 2)]
+    run = detector(workspace, tmp_path, truth, [(n, 1, c, 0.9 if c == 1 else 0.6) for n, c, _ in truth], images=60,
+                   names=("deer", "fox"))  # fmt: skip
+    step = conclusions.whole(run, None).found[-1]
+    assert step.detail.startswith("At 0.65 it would get 50% right, with 0% of its answers wrong.")
+    printed = CliRunner().invoke(app, shlex.split(step.evidence[0].command)[1:]).stdout
+    assert "It finds and names 50% of the specimens, and none of its boxes are wrong." in printed
+    assert (step.evidence[0].page, step.evidence[0].parameters) == ("overview", {"conf": "0.65"})
 
 
 def test_a_model_that_is_even_and_unbiased_is_seldom_accused(workspace, tmp_path):
@@ -124,7 +192,7 @@ def test_a_review_of_random_false_alarms_replaces_the_doubt_about_them(workspace
     task.stored.store.journal.add_verdicts(task.dataset.id, given)
     said = by_topic(run)
     assert "review of 20 random false alarms, 90% of its boxes are on a real specimen" in said["Mistakes"]
-    assert not said["Next step"].startswith("Review")
+    assert not said["Next step"].startswith("Review") and "before your verdicts" in said["basis"]
     assert "By your" not in printed and "By your" in " ".join(
         CliRunner().invoke(app, ["metrics", "run"]).stdout.split()
     )
@@ -141,6 +209,9 @@ def test_it_is_judged_where_it_was_neither_trained_nor_tuned(workspace, tmp_path
     run = workspace.open_run("run")
     said = by_topic(run)
     assert "10 images of the split test" in said["basis"] and said["Elsewhere"] == " On val, it finds 95%."
+    printed = CliRunner().invoke(app, ["metrics", "run"])
+    assert "It is a small sample" in printed.stdout and "treat with care: train, val." in printed.stderr
+    assert CliRunner().invoke(app, ["metrics", "run", "--split", "test"]).output.lower().count("small sample") == 1
     run.within(split="test").threshold(best_f1=True, save=True)
     assert "split val" in (basis := by_topic(run)["basis"]) and "chosen" not in basis
     assert "chosen on this split" in by_topic(run.within(split="test"))["basis"]

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from core.analysis.conclusions import advice, counting, finding, seen, weakness
+from core.analysis.conclusions import advice, basis, counting, finding, mistakes, seen, weakness
 from core.analysis.conclusions.conclusion import Conclusion, Conclusions
 from core.analysis.conclusions.subject import Subject, subject_of
 from core.schema.scope import Scope
@@ -18,7 +18,7 @@ def _writers(own: Subject) -> tuple[Sequence[Writer], Sequence[Writer]]:
     if not own.has_labels:
         return [finding.without_specimens, finding.elsewhere], []
     slow: list[Writer] = [counting.counts, *[weakness.weakest_taxa] * (len(own.task.categories) > 1)]
-    slow += [*[weakness.weakest_slices] * bool(own.task.columns), weakness.main_cause]
+    slow += [*[weakness.weakest_slices] * bool(own.task.columns), mistakes.main_cause]
     return [finding.how_much], [*slow, *[finding.elsewhere] * bool(own.others), advice.next_step]
 
 
@@ -28,4 +28,4 @@ def conclusions(task: Task, scope: Scope, conf: float | None, *, slow: bool = Tr
         return Conclusions(None, "", [])
     first, rest = _writers(own)
     found = [each for write in (*first, *(rest if slow else ())) if (each := write(own))]
-    return Conclusions(own.scope.split, own.in_words(), found, 0 if slow else len(rest))
+    return Conclusions(own.scope.split, basis.in_words(own), found, 0 if slow else len(rest))

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from core.analysis.conclusions import counting, taxa, weakness
+from core.analysis.conclusions import counting, mistakes, taxa
 from core.analysis.conclusions.conclusion import NEXT, Conclusion, Pointer, is_bounded, percent, sentences, span
 from core.analysis.conclusions.subject import Subject
 from core.analysis.review import judging, queues
@@ -19,24 +19,33 @@ _TOO_WIDE = 0.3
 _GAIN, _CONFS = 0.03, np.arange(2, 20) / 20
 # A review comes first where this share of all mistakes may be faults of the labels.
 _WORTH_REVIEW = 0.2
+# With so many answers, and no more than this share of them and of the labels right, a file may have been misread.
+_ENOUGH_ANSWERS, _HARDLY_ANY = 10, 0.05
+# A count that is clearly off is worth correcting where it is off by more than this.
+_SLIGHT_BIAS = 0.02
 
 
 def next_step(own: Subject) -> Conclusion:
     steps = (
-        _test_apart,
-        _label_more,
-        _abstain,
-        _choose_confidence,
-        _review,
-        _failing_taxon,
-        _correct_counts,
-        _mend_taxon,
-    )
+        _check_reading, _test_apart, _label_more, _abstain, _choose_confidence, _review, _failing_taxon,
+        _correct_counts, _mend_taxon,
+    )  # fmt: skip
     return next(filter(None, (step(own) for step in steps)), None) or _put_to_work(own)
 
 
 def _add_data(label: str) -> Pointer:
     return Pointer(label, "data", command="taxonlens dataset add NAME PATH")
+
+
+def _check_reading(own: Subject) -> Conclusion | None:
+    hardly_any = own.tally["found"] <= _HARDLY_ANY * min(own.answers, own.tally["specimens"])
+    if own.is_untrained or own.scope.in_words() or own.answers < _ENOUGH_ANSWERS or not hardly_any:
+        return None
+    unplaced = isinstance(own.task, Locates) and own.figures["recall"] <= _HARDLY_ANY
+    why = "its boxes were read in another layout" if unplaced else "its classes were joined to the wrong names"
+    detail = f"Hardly any answer is right. That also happens when {why}, or when the answers are for other {own.item}s."
+    way = own.pointer("Its mistakes", "errors", outcome=mistakes.commonest_sort(own, "precision"))
+    return Conclusion(NEXT, "Check that its answers were read as they were meant.", detail, [way])
 
 
 def _test_apart(own: Subject) -> Conclusion | None:
@@ -59,9 +68,8 @@ def _label_more(own: Subject) -> Conclusion | None:
     recall = own.rates["recall"]
     if own.stops_early or (is_bounded(recall) and recall.high - recall.low <= _TOO_WIDE):
         return None
-    why = (
-        f"With these, the share that it gets right could be anything from {span(recall)}." if is_bounded(recall) else ""
-    )
+    gets = "gets right" if own.judges_names else "finds"
+    why = f"With these, the share that it {gets} could be anything from {span(recall)}." if is_bounded(recall) else ""
     if own.design.grouped:
         headline = f"Label {'recording' if own.item == 'window' else own.item}s from more sites."
         how = "What comes from one site is alike, so a new site tells more than further labels from an old one."
@@ -84,7 +92,8 @@ def _abstain(own: Subject) -> Conclusion | None:
 def _choose_confidence(own: Subject) -> Conclusion | None:
     """By F1, on a coarse grid. A saved confidence is a choice that was made, and is left alone."""
     task, scope = own.task, own.scope
-    if "conf" not in task.options or (task.has_saved_conf and own.conf == task.operating_conf):
+    saved = (task.has_saved_conf and own.conf == task.operating_conf) or own.takes_taxon_confs
+    if "conf" not in task.options or saved or not own.has_precision:
         return None
     floor, confs = min(_CONFS[0], own.conf), np.append(own.conf, _CONFS)
     outcomes = task.by_name(scope, None, floor).outcomes if own.judges_names else task.outcomes(scope, floor)
@@ -99,21 +108,25 @@ def _choose_confidence(own: Subject) -> Conclusion | None:
         f"At {conf:g} it would {gets}, with {percent(1 - precision)} of its answers wrong. That is the best balance "
         f"on these {own.item}s; your study may care more about one side."
     )
-    way = own.pointer("Try it", "operating", own.command("threshold", "--best-f1", conf=False), conf=f"{conf:g}")
-    return Conclusion(NEXT, f"Try a {'lower' if conf < own.conf else 'higher'} confidence.", detail, [way])
+    # The sweep of a detector, and its best F1, ignore the names, so they would show other figures.
+    ways = [
+        own.pointer("Try it", "overview", replace(own, asked_conf=conf).command("metrics"), conf=f"{conf:g}"),
+        own.pointer("Other confidences", "operating", conf=f"{conf:g}"),
+    ]
+    return Conclusion(NEXT, f"Try a {'lower' if conf < own.conf else 'higher'} confidence.", detail, ways)
 
 
 def _review(own: Subject) -> Conclusion | None:
     task = own.task
-    doubted = weakness.doubted(own)
-    if not doubted or doubted < _WORTH_REVIEW * sum(each.count for each in weakness.ranked_causes(own)):
+    doubted = mistakes.doubted(own)
+    if not doubted or doubted < _WORTH_REVIEW * sum(each.count for each in mistakes.ranked_causes(own)):
         return None
     if isinstance(task, Locates):
-        if weakness.true_precision(own):
+        if mistakes.true_precision(own):
             return None
         detail = (
             f"{doubted:,} of its boxes lie on no label. If they are real specimens, the model is better than it looks. "
-            "Judging up to 50 at random gives its true precision."
+            "Judging up to 50 at random gives an estimate of its true precision."
         )
         way = own.pointer("Review them", "review", "taxonlens dashboard", queue=queues.names(task)[RANDOM_QUEUE])
         return Conclusion(NEXT, "Review a sample of its false alarms.", detail, [way])
@@ -130,9 +143,10 @@ def _rehearsal(own: Subject) -> Pointer:
 
 def _correct_counts(own: Subject) -> Conclusion | None:
     total = counting.total_bias(own) if isinstance(own.task, Counts) else None
-    if total is None or not (
-        total[0].low > 0.02 or total[0].high < -0.02 or taxa.miscounted(own) or taxa.furthest_off(own)
-    ):
+    if total is None:
+        return None
+    biased = counting.is_clear(total[0]) and abs(total[0].value) > _SLIGHT_BIAS
+    if not (biased or taxa.miscounted(own) or taxa.furthest_off(own)):
         return None
     detail = (
         "On new data, check a small random sample by hand, and its counts are corrected and get intervals. A rehearsal "
@@ -151,8 +165,11 @@ def _mend_taxon(own: Subject) -> Conclusion | None:
     if not (own.judges_names and own.task.tells_taxa_apart and (weak := taxa.judged(own).weak)):
         return None
     name = weak[0].name
-    sort = weakness.commonest_sort(own.on(replace(own.scope, taxon=own.task.taxon_paths.get(name))), "recall")
-    detail = "If the labels are right, it needs more examples to learn from. Until then, check that one by hand."
+    sort = mistakes.commonest_sort(own.on(replace(own.scope, taxon=own.task.taxon_paths.get(name))), "recall")
+    cure = "If the labels are right, it may need more examples to learn from."
+    if not weak[0].named:
+        cure = "The model may lack this class, or know it by another name."
+    detail = f"{cure} Until that is mended, check this one by hand."
     way = own.pointer("Its mistakes", "errors", taxon=name, outcome=sort)
     return Conclusion(NEXT, f"Look at its mistakes on {name}.", detail, [way], own.latin(name))
 
@@ -163,7 +180,7 @@ def _put_to_work(own: Subject) -> Conclusion:
         headline = "If that is good enough for your study, run it on new data."
         return Conclusion(NEXT, headline, detail, [_add_data("Add data")])
     detail = "Some may be faults of the labels, and your verdicts correct the scores."
-    if not weakness.ranked_causes(own):
+    if not mistakes.ranked_causes(own):
         return Conclusion(NEXT, "Test it on harder data.", "It makes no mistake here, so these labels show no limit.")
     way = own.pointer("Review them", "review", "taxonlens dashboard")
     return Conclusion(NEXT, "Review its surest mistakes.", detail, [way])

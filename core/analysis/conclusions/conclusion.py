@@ -90,7 +90,3 @@ def listed(parts: Sequence[str]) -> str:
 
 def sentences(*parts: str) -> str:
     return " ".join(filter(None, parts))
-
-
-def a(noun: str) -> str:
-    return f"{'an' if noun[0] in 'aeiou' else 'a'} {noun}"

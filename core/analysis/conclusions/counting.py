@@ -5,13 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from core.analysis.conclusions.conclusion import (
-    Conclusion,
-    is_bounded,
-    listed,
-    percent,
-    sentences,
-)
+from core.analysis.conclusions.conclusion import Conclusion, is_bounded, listed, percent, sentences
 from core.analysis.conclusions.subject import Subject
 from core.analysis.conclusions.taxa import Miscount, furthest_off, judged, miscounted
 from core.formats.account import counted
@@ -28,7 +22,7 @@ _CLOSE = 0.1
 def total_bias(own: Subject) -> tuple[Estimate, int, int] | None:
     """The bias of the total, with what is named and what is labelled. None where a total would mean nothing."""
     task = own.task
-    if own.stops_early or (own.scope.narrows_taxa and not (own.judges_names or task.by_name_is_defined)):
+    if own.stops_early or not own.has_precision:
         return None
     by_name = task.by_name_is_defined and not own.is_untrained
     outcomes = own.named.outcomes if by_name else task.outcomes(own.scope, own.conf)
@@ -37,12 +31,16 @@ def total_bias(own: Subject) -> tuple[Estimate, int, int] | None:
     return (estimate, round(bias.top.sum()), round(bias.bottom.sum())) if math.isfinite(estimate.value) else None
 
 
+def is_clear(bias: Estimate) -> bool:
+    return bool(bias.low > 0 or bias.high < 0)
+
+
 def _off(bias: float) -> str:
     return f"{percent(abs(bias))} too {'high' if bias > 0 else 'low'}"
 
 
 def _range(bias: Estimate) -> str:
-    if bias.low > 0 or bias.high < 0:
+    if is_clear(bias):
         near, far = sorted(map(abs, (bias.low, bias.high)))
         return f"{percent(near)} to {_off(math.copysign(far, bias.value))}"
     return f"anything from {_off(bias.low)} to {_off(bias.high)}"
@@ -53,12 +51,14 @@ def counts(own: Subject) -> Conclusion | None:
     if (total := total_bias(own)) is None:
         return None
     (bias, named, labelled), taxa, (one, many) = total, miscounted(own), own.taxon_noun
-    clear, far = bias.low > 0 or bias.high < 0, abs(bias.value) >= _CLOSE
+    clear, far = is_clear(bias), abs(bias.value) >= _CLOSE
     # Where every crop or clip gets one name, the total is right by construction.
     fixed = not isinstance(own.task, Locates | Skips) and named == labelled
     several = own.judges_names and len(np.unique(own.outcomes.specimen_category)) > 1
     worst = [*taxa[:1], *[taxon for taxon in taxa if taxon.is_high != taxa[0].is_high][:1]]
-    said = [f"It counts {named:,} where the labels hold {labelled:,}." * (not fixed)]
+    # On whole photos and windows, a bare number would be taken for one of animals.
+    what = (" records" if own.things == "records" else f" {own.item}s") * isinstance(own.task, Skips)
+    said = [f"It counts {named:,}{what} where the labels hold {labelled:,}." * (not fixed)]
     likely = f"Over many more {own.item}s, expect {_range(bias)}." if is_bounded(bias) and not fixed else ""
     if fixed and not (several and judged(own).judged):
         return None
@@ -69,8 +69,12 @@ def counts(own: Subject) -> Conclusion | None:
         said += [likely, _each(worst, len(taxa))]
     elif taxa:
         headline = f"Its counts are clearly off for {counted(len(taxa), one, many)}."
-        hidden = f"The total hides this, since errors cancel across {many}."
+        hidden = "The total hides this" + f", since errors cancel across {many}" * (len(worst) > 1) + "."
         said = [_each(worst, len(taxa)), hidden * (not far), *said]
+        if len(taxa) == 1:
+            name, given, held = taxa[0]
+            headline = f"Its count of {name} is clearly too {'high' if taxa[0].is_high else 'low'}."
+            said[0] = f"It gives that name {counted(given, 'time')}, for {held:,} labelled."
     else:
         headline, suspect = _not_clearly_off(own, bias, fixed), None if far else furthest_off(own)
         worst = [suspect] if suspect else []
@@ -102,7 +106,7 @@ def _cancelling(own: Subject, labelled: int, suspect: Miscount | None, several: 
     if suspect:
         return (
             f"Errors can cancel across {own.taxon_noun[1]}: it names {suspect.name} {counted(suspect.named, 'time')} "
-            f"where the labels hold {suspect.labelled:,}, though that may be chance."
+            f"where the labels hold {suspect.labelled:,}, though among several {own.taxon_noun[1]} that may be chance."
         )
     single = f" or for a single {own.taxon_noun[0]}" * several
     much = min(own.tally["missed"], own.tally["false_alarms"]) >= _CLOSE * labelled

@@ -20,54 +20,78 @@ from core.stats.evidence import estimates
 from core.tasks.protocols import Abstains, Locates, OnPhotos, Plays, Skips
 
 _FINDS, _ELSEWHERE = "How good", "Elsewhere"
-_MOST_OTHERS = 3
+_MOST_OTHERS, _MANY_CROWDED = 3, 10
 
 
 def how_much(own: Subject) -> Conclusion:
     if own.stops_early:
         return _on_untrained_taxa(own)
     tally, recall, wrong = own.tally, own.rates["recall"], complement(own.rates["precision"])
-    verbs = ("finds", "finds and names") if isinstance(own.task, Locates) else ("keeps", "recognises")
-    verb, done = verbs[own.judges_names], "right" if own.judges_names else "found" if verbs[0] == "finds" else "kept"
-    boxes = isinstance(own.task, Locates) and not own.judges_names
-    answers = "boxes" if isinstance(own.task, Locates) else "names" if own.judges_names else f"kept {own.item}s"
-    fault = "wrong" if own.judges_names else "false alarms" if boxes else "empty"
-    given = tally["found"] + tally["false_alarms"]
-    headline = f"It {verb} {percent(recall.value)} of the {own.things}"
+    verb, done, answers, fault = _words(own)
+    headline = f"It {verb} {percent(recall.value) if recall.value else 'none'} of the {own.things}"
     exact = f"That is {tally['found']:,} of {tally['specimens']:,} labelled"
-    if given:
-        headline += f", and {percent(wrong.value) if wrong.value else 'none'} of its {answers} are {fault}"
-        exact += f", and {tally['false_alarms']:,} of {given:,} {answers}"
     expected = [f"{span(recall)} {done}"] if is_bounded(recall) else []
-    expected += [f"{span(wrong)} {fault}"] if is_bounded(wrong) else []
+    if own.answers and own.has_precision and (own.judges_names or not _lacks_empties(own)):
+        headline += f", and {percent(wrong.value) if wrong.value else 'none'} of its {answers} are {fault}"
+        exact += f", and {tally['false_alarms']:,} of {own.answers:,} {answers}"
+        expected += [f"{span(wrong)} {fault}"] if is_bounded(wrong) else []
     likely = f"Over many more {own.item}s like these, expect {listed(expected)}." * bool(expected)
     page = ("Each " + own.taxon_noun[0], "taxonomy") if own.judges_names else ("What it found", "errors")
-    shown = {} if own.judges_names or not boxes else {"outcome": "found"}
+    shown = {"outcome": "found"} if isinstance(own.task, Locates) and not own.judges_names else {}
     detail = sentences(f"{exact}.", likely, _besides(own))
     return Conclusion(_FINDS, f"{headline}.", detail, [own.pointer(*page, **shown)])
+
+
+def _words(own: Subject) -> tuple[str, str, str, str]:
+    """What it does to a label, what that label then is, what its answers are, and what the bad ones are."""
+    if isinstance(own.task, Locates):
+        named = "finds and names", "right", "boxes", "wrong"
+        return named if own.judges_names else ("finds", "found", "boxes", "false alarms")
+    named = "recognises", "right", "names", "wrong"
+    return named if own.judges_names else ("keeps", "kept", f"kept {own.item}s", "empty")
+
+
+def _lacks_empties(own: Subject) -> bool:
+    return isinstance(own.task, Skips) and own.figures.get("empties") == 0
 
 
 def _besides(own: Subject) -> str:
     """The one further figure that matters most for this kind of run."""
     row, task = own.figures, own.task
     if isinstance(task, Locates):
-        if own.judges_names:
-            anyhow = percent(row["recall"])
-            more = f", and under any name it finds {anyhow}" * (anyhow != percent(own.rates["recall"].value))
-            return f"A box with a wrong name counts as wrong{more}."
-        rate = row["false_alarms_per_image"]
-        nameless = "These taxa are in no training split, so names are not judged." * task.tells_taxa_apart
-        return sentences(f"It gives {amount(rate)} false alarms an image." * bool(rate), nameless)
+        return _of_named_boxes(own) if own.judges_names else _of_boxes(own)
+    if _lacks_empties(own) and (task.level == "image" or not own.judges_names):
+        return f"No {own.item} here is labelled empty, so this does not show how many empty ones it would keep."
     if isinstance(task, Plays):
         rate = row.get(glossary.HOURLY, math.nan)
         return f"It gives {amount(rate)} false alarms an hour." if rate > 0 else ""
     if isinstance(task, Skips) and row["empties"]:
         lost = f", and loses {percent(1 - row['recall'])} of those with an animal" * own.judges_names
-        return f"It skips {percent(row['empties_skipped_share'])} of the empty {own.item}s{lost}."
+        return f"It skips {row['empties_skipped']:,} of the {counted(row['empties'], f'empty {own.item}')}{lost}."
     unnamed = own.tally["missed"] - own.tally["false_alarms"]
     if isinstance(task, Abstains) and unnamed > 0 and not own.scope.narrows_taxa:
         return f"It names no {task.ranks[-1]} for {percent(unnamed / own.tally['specimens'])} of the specimens."
     return ""
+
+
+def _of_named_boxes(own: Subject) -> str:
+    anyhow, crowded = percent(own.figures["recall"]), own.figures.get("ignored", 0)
+    more = f", and under any name it finds {anyhow}" * (anyhow != percent(own.rates["recall"].value))
+    harsh = (
+        f"Of its {crowded:,} boxes on labelled crowds only the misnamed are counted, which raises both the share that "
+        "is wrong and its count."
+    )
+    many = crowded >= max(_MANY_CROWDED, own.tally["false_alarms"] / 10)
+    return sentences(f"A box with a wrong name counts as wrong{more}.", harsh * many)
+
+
+def _of_boxes(own: Subject) -> str:
+    rate = own.figures["false_alarms_per_image"]
+    alarms = f"It gives {amount(rate)} false alarms an image." * bool(rate)
+    return sentences(
+        alarms if own.has_precision else "A false alarm is of no taxon, so none is counted under this filter.",
+        "These taxa are in no training split, so names are not judged." * own.task.tells_taxa_apart,
+    )
 
 
 def _on_untrained_taxa(own: Subject) -> Conclusion:
@@ -110,7 +134,8 @@ def _in_brief(own: Subject) -> str:
         share = percent(own.figures["over_commit"])
         return f"On {split}, whose taxa it was not trained on, it gives {share} a name that cannot be right."
     if own.is_untrained:
-        return f"On {split}, whose taxa are in no training split, it finds {percent(_share_right(own))} under any name."
+        anyhow = " under any name" * own.task.tells_taxa_apart
+        return f"On {split}, whose taxa are in no training split, it finds {percent(_share_right(own))}{anyhow}."
     kind, share = f", which has other kinds of {own.item}" * (own.role == SHIFTED), percent(_share_right(own))
     return f"On {split}{kind}, it {f'gets {share} right' if own.judges_names else f'finds {share}'}."
 
@@ -121,10 +146,12 @@ def elsewhere(own: Subject) -> Conclusion | None:
     if not others:
         return None
     if len(others) > _MOST_OTHERS:
+        # Names that cannot be right are another matter, and would pass for its worst result.
+        others = [other for other in others if not other.stops_early] or others
         ranked = sorted(others, key=_share_right)
         low, high = (f"{percent(_share_right(end))} ({end.scope.split})" for end in (ranked[0], ranked[-1]))
         said = [
-            f"On its {len(others):,} other {own.task.split_noun}s it gets from {low} to {high} of the labels right."
+            f"On {counted(len(others), f'other {own.task.split_noun}')} it gets from {low} to {high} of the labels."
         ]
         others = ranked[:1]
     else:

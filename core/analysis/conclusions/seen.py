@@ -1,6 +1,7 @@
 """What can be said of a run without labels: what it saw, how far that has been checked, and what to do next."""
 
 import math
+from dataclasses import replace
 
 from core.analysis.conclusions.conclusion import NEXT, Conclusion, Pointer, listed, percent, sentences
 from core.analysis.conclusions.subject import Subject
@@ -63,7 +64,7 @@ def doubt(own: Subject) -> Conclusion | None:
     low, faint = int((scores < limit).sum()), len(_tallies(own).seen(own.scope, 0.0)) - len(scores)
     headline = f"{percent(low / len(scores)) if low else 'None'} of them score under {limit:g}."
     detail = sentences(
-        f"A confidence of {limit:g} would leave {len(scores) - low:,}." * bool(low),
+        f"A confidence of {limit:g} would leave {len(_tallies(own).seen(own.scope, limit)):,}." * bool(low),
         f"Another {faint:,} fall short of the confidence, and are not counted." * bool(faint),
         "A score is not the chance of being right.",
     )
@@ -86,7 +87,8 @@ def checks(own: Subject) -> Conclusion:
         return Conclusion(topic, "These counts have not been checked.", detail)
     state, rows = state_of(whole), _corrected(own)
     done = f"{len(state.answered):,} of the {len(state.frame):,} {state.frame.plural} are checked."
-    way = Pointer("Corrected counts", "counts", command=own.command("survey counts", filtered=False))
+    command = replace(own, task=whole).command("survey counts", filtered=bool(rows))
+    way = Pointer("Corrected counts", "counts", command=command)
     if not rows:
         return Conclusion(topic, "The checks give no corrected count here yet.", done, [way])
     first, off = rows[0], [row for row in rows if not row["low"] <= row["raw"] <= row["high"]]
@@ -95,7 +97,8 @@ def checks(own: Subject) -> Conclusion:
     one, many = own.taxon_noun
     lies = f"outside the interval for {len(off):,} of {len(rows):,} {many}" if off else f"inside that of every {one}"
     detail = sentences(
-        f"The true count is likely from {shown['low']:,.0f} to {shown['high']:,.0f}.",
+        f"The true count is likely from {shown['low']:,.0f} to {shown['high']:,.0f}."
+        * bool(shown["low"] < shown["high"]),
         f"The survey counts {counted_words(state.frame)}.",
         done,
         f"The model's own count lies {lies}." * (len(rows) > 1),

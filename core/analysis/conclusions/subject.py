@@ -4,17 +4,13 @@ import shlex
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-import numpy as np
-
-from core.analysis.conclusions.conclusion import Pointer, listed, sentences
-from core.formats.account import counted
+from core.analysis.conclusions.conclusion import Pointer
 from core.schema.figures import Estimate, Row
 from core.schema.scope import Scope
 from core.schema.tables import KNOWN, SHIFTED, TRAIN, UNSEEN
 from core.stats import operating
-from core.stats.design import FEW_SPECIMENS, FEW_UNITS, Design
+from core.stats.design import Design
 from core.stats.evidence import estimates
-from core.stats.intervals import FEWEST_UNITS
 from core.stats.operating import Outcomes
 from core.tasks import task_of
 from core.tasks.base import Task
@@ -55,9 +51,17 @@ class Subject:
     asked_conf: float | None
     others: tuple[Scope, ...]
 
+    def on(self, scope: Scope) -> "Subject":
+        return replace(self, scope=scope, others=())
+
     @cached_property
     def conf(self) -> float:
         return self.task.confidence(self.asked_conf)
+
+    @property
+    def takes_taxon_confs(self) -> bool:
+        """Whether what is said of single taxa is at confidences that were saved for them."""
+        return self.asked_conf is None and bool(self.task.taxon_confs)
 
     @cached_property
     def role(self) -> str:
@@ -77,12 +81,26 @@ class Subject:
         tree = self.task.tree
         return self.role == UNSEEN or self.scope.band not in (None, tree.bands[0])
 
+    @property
+    def stops_early(self) -> bool:
+        """Whether it is judged by how well it abstains, since it cannot name these taxa."""
+        return isinstance(self.task, Abstains) and self.is_untrained
+
     @cached_property
     def judges_names(self) -> bool:
         """Whether an answer needs the right name. Otherwise it is enough to find something."""
         if isinstance(self.task, Locates | Skips):
             return self.task.tells_taxa_apart and not self.is_untrained
         return True
+
+    @property
+    def is_of_some_taxa(self) -> bool:
+        return self.scope.narrows_taxa and len(self.task.categories) > 1
+
+    @property
+    def has_precision(self) -> bool:
+        """A false alarm without a name is of no taxon, so it cannot be set against the finds of only some taxa."""
+        return self.judges_names or not self.is_of_some_taxa
 
     @cached_property
     def named(self) -> ByName:
@@ -102,6 +120,10 @@ class Subject:
         """found, missed, false_alarms and specimens."""
         row = operating.at(self.outcomes, self.conf)
         return {key: int(row[key]) for key in ("found", "missed", "false_alarms", "specimens")}
+
+    @property
+    def answers(self) -> int:
+        return self.tally["found"] + self.tally["false_alarms"]
 
     @cached_property
     def rates(self) -> dict[str, Estimate]:
@@ -157,64 +179,3 @@ class Subject:
         """To a page on this split."""
         split = {"split": self.scope.split} if len(self.task.splits) > 1 else {}
         return Pointer(label, page, split | parameters, command)
-
-    # What the conclusions rest on
-
-    def in_words(self) -> str:
-        task, scope = self.task, self.scope
-        at = f" at confidence {self.conf:.3g}" * (
-            "conf" in task.options and bool(self.conf or not isinstance(task, Abstains))
-        )
-        only = f", with only {listed(scope.in_words())}" if scope.in_words() else ""
-        if not task.labelled:
-            saved = ", or at a taxon's saved one" * bool(self.asked_conf is None and task.taxon_confs)
-            split = f" in {scope.split}" * bool(scope.split and len(task.splits) > 1)
-            return f"What the model reports{split}{at}{saved}{only}. No label says whether it is right."
-        items = counted(len(task.selection(scope).images), self.item)
-        record = f" A record is one taxon on one {self.item}." * (self.things == "records" and self.has_labels)
-        opening = f"Judged on {items} of the {task.split_noun} {scope.split}{at}{only}.{record}"
-        anywhere = f"A wrong name counts on any {self.item}, whatever it holds."
-        anywhere *= scope.narrows_taxa and self.judges_names and not self.stops_early
-        return sentences(opening, anywhere, self._flattery(), self._smallness())
-
-    def _flattery(self) -> str:
-        task, items = self.task, f"{self.item}s"
-        if self.role == TRAIN:
-            return f"This is the training split, so a model that learnt from it will do worse on new {items}."
-        if not (task.has_saved_conf and self.conf == task.operating_conf):
-            return ""
-        if task.conf_chosen_on == self.scope.split:
-            return f"The confidence was chosen on this split, so expect a little less on new {items}."
-        unknown = f"If the saved confidence was chosen on these {items}, expect a little less on new ones."
-        return unknown * (task.conf_chosen_on is None)
-
-    @cached_property
-    def units(self) -> int:
-        """The independent units that hold a label."""
-        return self.design.holding(self.outcomes.specimen_image)
-
-    @property
-    def units_in_words(self) -> str:
-        if self.unit == "group":
-            return f"{counted(self.units, 'independent group')} of {self.item}s, such as sites"
-        return counted(self.units, self.unit)
-
-    def _smallness(self) -> str:
-        if not (self.has_labels and self.figures["small_sample"]):
-            return ""
-        labels = self.tally["specimens"]
-        if self.units < FEWEST_UNITS:
-            return f"The labels lie in only {self.units_in_words}: too small a sample to say how far the figures hold."
-        if self.units < FEW_UNITS:
-            return f"It is a small sample, since the labels lie in only {self.units_in_words}."
-        taxa = len(np.unique(self.outcomes.specimen_category))
-        spread = f" for {counted(taxa, *self.taxon_noun)}" * (labels >= FEW_SPECIMENS)
-        return f"It is a small sample, with only {counted(labels, 'label')}{spread}."
-
-    def on(self, scope: Scope) -> "Subject":
-        return replace(self, scope=scope, others=())
-
-    @property
-    def stops_early(self) -> bool:
-        """Whether it is judged by how well it abstains, since it cannot name these taxa."""
-        return isinstance(self.task, Abstains) and self.is_untrained

@@ -7,6 +7,7 @@ import numpy as np
 
 from core.analysis.conclusions.subject import Subject
 from core.analysis.taxa import name_of
+from core.arrays import Array
 from core.schema.figures import Estimate
 from core.schema.scope import Scope
 from core.schema.taxonomy import Lineage
@@ -17,6 +18,8 @@ from core.tasks.base import Task
 
 # A taxon with fewer labels is not judged, and one whose count is nearer than this to the labels' is not called off.
 FEWEST_LABELS, _NEAR = 10, 0.1
+# One that is not clearly weak is still mentioned if it has so many labels, and lies this far below the recall of all.
+_FEWEST_TO_MENTION, _FAR_BELOW = 5, 0.2
 
 
 class Miscount(NamedTuple):
@@ -39,9 +42,13 @@ class Weak(NamedTuple):
 
 
 class Judged(NamedTuple):
-    """`weak` are the clearly worse, the surest first. `overall` is the recall that they are worse than."""
+    """`weak` are the clearly worse, the surest first. `overall` is the recall that they are worse than.
+
+    `low` are far below that on these items, whether or not by luck, the lowest first.
+    """
 
     weak: list[Weak]
+    low: list[Weak]
     overall: float
     judged: int
     too_few: int
@@ -99,11 +106,16 @@ def judged(own: Subject) -> Judged:
     count, overall = int(tried.sum()), float(recall.top.sum() / recall.bottom.sum())
     strict, usual = intervals.share(recall, 1 - 2 * (1 - LEVEL) / max(count, 2)), intervals.share(recall)
     below = np.flatnonzero(tried & (strict.high < overall))
-    weak = [
-        Weak(
-            name_of(own.task, paths[n]), paths[n], int(recall.top[n]), int(recall.bottom[n]),
-            int(sums["precision"].bottom[n]), Estimate(usual.value[n], usual.low[n], usual.high[n]),
-        )
-        for n in below[np.argsort(strict.high[below], kind="stable")]
-    ]  # fmt: skip
-    return Judged(weak, overall, count, int(np.count_nonzero(recall.bottom)) - count)
+    far = np.flatnonzero((recall.bottom >= _FEWEST_TO_MENTION) & (usual.value <= overall - _FAR_BELOW))
+
+    def ranked(taxa: Array, by: Array) -> list[Weak]:
+        return [
+            Weak(
+                name_of(own.task, paths[n]), paths[n], int(recall.top[n]), int(recall.bottom[n]),
+                int(sums["precision"].bottom[n]), Estimate(usual.value[n], usual.low[n], usual.high[n]),
+            )
+            for n in taxa[np.argsort(by[taxa], kind="stable")]
+        ]  # fmt: skip
+
+    too_few = int(np.count_nonzero(recall.bottom)) - count
+    return Judged(ranked(below, strict.high), ranked(far, usual.value), overall, count, too_few)

@@ -4,8 +4,8 @@ from collections import Counter
 
 import pandas as pd
 
+from core.analysis.conclusions.mistakes import ranked_causes
 from core.analysis.conclusions.subject import subject_of
-from core.analysis.conclusions.weakness import ranked_causes
 from core.schema.scope import Scope
 from core.tasks.base import Task
 from core.tasks.browsing import mistakes_of
