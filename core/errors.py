@@ -31,6 +31,11 @@ class MissingExtraError(TaxonlensError):
     """An optional dependency is not installed."""
 
 
+def is_interruption(error: BaseException) -> bool:
+    """Whether it came of Ctrl-C. DuckDB turns a signal that arrives during a statement into an error of its own."""
+    return isinstance(error, KeyboardInterrupt) or (type(error) is RuntimeError and str(error) == "Query interrupted")
+
+
 def _pip_install() -> str:
     python = f'"{sys.executable}"' if " " in sys.executable else sys.executable
     # An environment that uv made has no pip of its own.

@@ -2,6 +2,7 @@
 
 import gc
 import inspect
+import os
 import sys
 import threading
 from contextlib import suppress
@@ -23,6 +24,14 @@ def read_ahead() -> None:
             run.metrics()
 
 
+def end_with_the_command() -> None:
+    """The command that started this server holds its input open, so a closed terminal or a kill leaves none behind."""
+    os.read(sys.stdin.fileno(), 1)
+    os._exit(0)
+
+
+if os.name == "posix":  # on Windows, a waiting read can hold up imports
+    threading.Thread(target=end_with_the_command, daemon=True).start()
 go.Figure([{"type": "scatter"}]).to_json()
 gc.freeze()
 threading.Thread(target=read_ahead, daemon=True).start()

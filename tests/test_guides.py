@@ -64,6 +64,10 @@ def test_an_example_is_written_whole_or_not_at_all_and_over_nothing(tmp_path):
     with pytest.raises(InputError, match="insect-traps, camera-traps"):
         sample.write_example("moths", tmp_path / "new", stop)
     assert list(tmp_path.iterdir()) == []
+    (tmp_path / "killed" / ".drawing-left").mkdir(parents=True)
+    with pytest.raises(KeyboardInterrupt):
+        sample.write_example("classifier", tmp_path / "killed", stop)
+    assert list((tmp_path / "killed").iterdir()) == []
     (tmp_path / "mine.jpg").touch()
     with pytest.raises(InputError, match="Name another folder"):
         sample.write_example("classifier", tmp_path, stop)

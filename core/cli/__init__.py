@@ -27,7 +27,7 @@ from core.cli import (
     waiting,
 )
 from core.cli.common import note
-from core.errors import TaxonlensError
+from core.errors import TaxonlensError, is_interruption
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 dataset_app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Add, fetch or re-point labelled images.")
@@ -102,6 +102,10 @@ def main() -> None:
         place = f": {error.filename}" if error.filename else ""
         note(f"Error: {error.strerror or error}{place}. Check the path, your permissions and the system's limits.")
         sys.exit(1)
+    except RuntimeError as error:
+        if not is_interruption(error):
+            raise
+        sys.exit(130)
     except MemoryError:
         note("Error: Out of memory; nothing stored was changed. Free some, or take one --split at a time.")
         sys.exit(1)

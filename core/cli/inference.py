@@ -19,6 +19,7 @@ from core.cli.common import (
     print_frame,
     progress_bar,
 )
+from core.errors import is_interruption
 
 
 def _option(*names: str, help: str, metavar: str | None = None) -> Any:
@@ -33,8 +34,10 @@ def stoppable(message: str = "Stopped.") -> Iterator[None]:
     """On Ctrl-C, say what the run loop kept, or else `message`, and exit as a shell expects."""
     try:
         yield
-    except KeyboardInterrupt as stop:
-        note(str(stop) or message)
+    except (KeyboardInterrupt, RuntimeError) as stop:
+        if not is_interruption(stop):
+            raise
+        note(message if isinstance(stop, RuntimeError) else str(stop) or message)
         raise typer.Exit(130) from None
 
 

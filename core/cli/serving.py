@@ -6,6 +6,7 @@ import signal
 import socket
 import subprocess
 import sys
+import threading
 import webbrowser
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -25,7 +26,8 @@ if TYPE_CHECKING:
 Port = Annotated[int | None, Option(min=1, max=65535, help="By default the first free one from 8501.")]
 Host = Annotated[str, Option(help="The address to listen on. Beyond loopback, runs and paths are turned off.")]
 Browser = Annotated[bool, Option(help="Open a browser window.")]
-_FIRST_PORT = 8501
+_FIRST_PORT, _SECONDS_TO_END = 8501, 5
+_DEMO_STOPPED = "Stopped. What is finished is kept, and `taxonlens demo` goes on from there."
 
 
 def dashboard(
@@ -55,11 +57,17 @@ class _Server:
         if _answers(self.process, self.host, self.port):
             url = f"http://{f'[{self.host}]' if ':' in self.host else self.host}:{self.port}{page}"
             note(f"The dashboard is at {url} (Ctrl-C stops it).")
-            if browser and sys.stderr.isatty():
-                webbrowser.open(url)
+            if browser and sys.stderr.isatty() and _has_screen():
+                threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()  # some wait until closed
 
     def wait(self) -> None:
         raise Exit(max(self.process.wait(), 0))
+
+
+def _has_screen() -> bool:
+    """On a server without one, Python would start a text browser in this very terminal."""
+    signs = ("DISPLAY", "WAYLAND_DISPLAY", "WSL_DISTRO_NAME", "BROWSER")
+    return sys.platform != "linux" or any(map(os.environ.get, signs))
 
 
 @contextmanager
@@ -94,12 +102,17 @@ def _served(
         os.environ | {"TAXONLENS_HOME": str(opened.folder)} | ({"TAXONLENS_READ_ONLY": "1"} if read_only else {})
     )
     roots = [str(Path(package.origin).parents[1]), *filter(None, [os.environ.get("PYTHONPATH")])]
-    with subprocess.Popen(command, env=environment | {"PYTHONPATH": os.pathsep.join(roots)}) as server:
+    environment |= {"PYTHONPATH": os.pathsep.join(roots)}
+    # Ctrl-C reaches only this process. If this one is killed, the server sees its input close, and ends by itself.
+    with subprocess.Popen(command, env=environment, stdin=subprocess.PIPE, start_new_session=True) as server:
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         try:
             yield _Server(server, host, port)
         finally:
             server.terminate()
+            with suppress(subprocess.TimeoutExpired, KeyboardInterrupt):
+                server.wait(_SECONDS_TO_END)
+            server.kill()  # it may be deep in a calculation that nobody waits for any more
 
 
 def _allowed_hosts(host: str, more: list[str]) -> list[str]:
@@ -152,13 +165,11 @@ def demo(
     opened = open_workspace(workspace)
 
     def make(ready: Callable[[str], None] | None) -> None:
-        with stoppable():
+        with stoppable(_DEMO_STOPPED):
             try:
                 sample.make(opened, progress_bar, note, ready)
-            except KeyboardInterrupt:
-                raise KeyboardInterrupt(
-                    "Stopped. What is finished is kept, and `taxonlens demo` goes on from there."
-                ) from None
+            except KeyboardInterrupt:  # a run's own message would speak of `taxonlens run`
+                raise KeyboardInterrupt from None
 
     if not serve:
         make(None)

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 import pyarrow as pa
 
-from core.errors import InputError, TaxonlensError
+from core.errors import InputError, TaxonlensError, is_interruption
 from core.inference.cluster import Cluster
 from core.inference.job import Batch, FailureStreakError, Job, OnNote, OnProgress, Rows, Watch
 from core.models.gpu import full_gpu_explained
@@ -97,8 +97,7 @@ def run_job(
                     report(len(partial.done), plan.total)
             saved = save(Results(partial.read_back(), backend.description, partial.seconds, notes))
         except (KeyboardInterrupt, RuntimeError) as error:
-            # DuckDB turns a signal that arrives during a statement into this error.
-            if isinstance(error, RuntimeError) and str(error) != "Query interrupted":
+            if not is_interruption(error):
                 raise
             raise RunInterrupted(f"Stopped. {_what_is_kept(partial)}".strip()) from None
         except NothingReadError:

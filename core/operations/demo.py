@@ -5,9 +5,11 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from functools import partial
 from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 
 from core.errors import InputError, MissingExtraError, ModelError, TaxonlensError, how_to_install
+from core.formats.drawn import NOTICE, mark_drawn
 from core.operations import demo_survey, importing
 from core.resources import data_path
 from core.sample import draw_camera_traps, draw_sample, namer, watcher
@@ -23,12 +25,15 @@ from core.tasks.protocols import Locates
 Report = Callable[[int, int | None], None]
 Progress = Callable[[str], AbstractContextManager[Report]]
 DATASET, CLASSIFIER, TRAPS, RECORDINGS = "sample", "sample-classifier", "sample-traps", "sample-recordings"
+CALLS = "sample-calls"
 # The run to open with: it has photos, species and faults to find, needs no torch, and is the quickest to make.
 FIRST = f"{TRAPS}-shape"
 # Enough for drawings of this size, and several times quicker than the backbone's own 224.
 _RESOLUTION = 84
 # So many that the commoner species are each seen at 30 sites, below which a figure is flagged as a small sample.
 _SITES, _FEWEST_SITES, _VISITS = 48, 13, 10
+# What shows that a folder is the demo's. Release 1 wrote no notice, and began with one of the others.
+_OURS = (NOTICE, "detection/images/train/drawn_0001.jpg", "synthesised-calls")
 _WITH_MODELS = (
     "The sample is ready. With the `models` extra (torch, several gigabytes), it would also have a YOLO detector, a "
     "classifier that can abstain, and the two together. Nothing else needs it. {install} The demo then adds them."
@@ -45,6 +50,9 @@ class _Step:
     # What is lost if it cannot load its network, in which case the demo ends early and well.
     lost: str = ""
     draws: bool = False
+    # The folder of the workspace that it fills with drawn files.
+    folder: str = ""
+    interrupted: bool = False
 
 
 def build_demo(
@@ -60,12 +68,18 @@ def build_demo(
         _drawn_before(store, name)
     maker, networks = _Maker(store, scale), find_spec("torch") is not None
     steps = [step for step in maker.steps() if networks or not step.lost]
+    for step in steps:
+        if step.folder and not maker.has_done(step):
+            _check_not_theirs(store.folder / step.folder)
     remark = "" if networks else _WITH_MODELS.format(install=how_to_install("models"))
     with sample_status.reporting(store.folder) as publish:
         note("The sample's photos are drawn and its sounds synthesised. Its species and sites are invented.")
         try:
             for number, step in enumerate(steps, 1):
-                if not maker.has(*step.makes, datasets=step.draws):
+                if not maker.has_done(step):
+                    if step.folder:
+                        with files.writing(store.folder):
+                            mark_drawn(store.folder / step.folder)
                     try:
                         _take(step, progress, publish, Status(step.title, number, len(steps)))
                     except (MissingExtraError, ModelError) as error:
@@ -105,6 +119,13 @@ def _drawn_before(store: Store, name: str) -> StoredDataset | None:
     return dataset
 
 
+def _check_not_theirs(folder: Path) -> None:
+    """A workspace may be a folder that the user also keeps files in."""
+    ours = any((folder / sign).exists() for sign in _OURS)
+    if not ours and folder.exists() and (folder.is_file() or any(folder.iterdir())):
+        raise InputError(f"The demo would write to {folder}, which holds other files. Choose another --workspace.")
+
+
 class _Maker:
     """What only later steps need is imported in those steps, so that the first run does not wait for it."""
 
@@ -115,17 +136,19 @@ class _Maker:
     def steps(self) -> list[_Step]:
         """The dashboard opens on the newest run on photos unless it is told otherwise, so the best come last."""
         detector, both = data_path("sample/detector.pt"), "the classifier and the pipeline"
+        on_recordings = (f"{RECORDINGS}-long-windows", f"{RECORDINGS}-baseline")
+        half_checked = demo_survey.is_unfinished(self.traps)
 
         def run(title: str, name: str, model: Any, lost: str = "", **options: Any) -> _Step:
             return _Step(title, (name,), partial(self.run, name, model, **options), lost)
 
         return [
-            _Step("Drawing camera-trap photos", (TRAPS,), self.draw_traps, draws=True),
+            _Step("Drawing camera-trap photos", (TRAPS,), self.draw_traps, draws=True, folder=TRAPS),
             _Step("Naming their animals", (FIRST, f"{TRAPS}-colour"), self.watch),
-            _Step("Checking a survey", (demo_survey.SURVEY,), self.survey),
-            _Step("Making recordings", (f"{RECORDINGS}-long-windows", f"{RECORDINGS}-baseline"), self.record),
-            _Step("Making clips of calls", ("sample-calls-library", "sample-calls-rough-library"), self.call),
-            _Step("Drawing plates of beetles", (DATASET,), self.draw_plates, draws=True),
+            _Step("Checking a survey", (demo_survey.SURVEY,), self.survey, interrupted=half_checked),
+            _Step("Making recordings", on_recordings, self.record, folder=RECORDINGS),
+            _Step("Making clips of calls", (f"{CALLS}-library", f"{CALLS}-rough-library"), self.call, folder=CALLS),
+            _Step("Drawing plates of beetles", (DATASET,), self.draw_plates, draws=True, folder=DATASET),
             run("Finding the beetles", "sample-contrast", "contrast"),
             _Step("Naming them by their looks", ("sample-simple",), self.name_beetles),
             run("Running a YOLO detector", "sample-yolo", detector, f"the YOLO, {both}"),
@@ -136,6 +159,9 @@ class _Maker:
 
     def has(self, *names: str, datasets: bool = False) -> bool:
         return set(names) <= {own.name for own in (self.store.datasets() if datasets else self.store.runs())}
+
+    def has_done(self, step: _Step) -> bool:
+        return self.has(*step.makes, datasets=step.draws) and not step.interrupted
 
     def draw_traps(self, report: Report) -> None:
         with files.writing(self.store.folder):

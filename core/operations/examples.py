@@ -12,19 +12,14 @@ from core.analysis.survey import state
 from core.audio.job import BASELINE
 from core.benchmarks.beans_zero.naming import NEAREST
 from core.errors import InputError
-from core.formats.drawn import NOTICE
+from core.formats.drawn import NOTICE, mark_drawn
 from core.operations import audio, importing, listing
 from core.sample import calls, studies
 from core.sample.studies import Report
 from core.store.catalogue import Store
 from core.tasks import task_of
 
-_NOTICE = (
-    "A program drew these photos or synthesised these sounds, and their species and sites are invented.\n"
-    "The labels, and any filled-in sheet, record what it drew; no person made them.\n"
-    "The predictions come from simple models of Taxonlens' own, whatever program's layout they have.\n\n"
-    "This file makes Taxonlens say so wherever it shows the data, so keep your own files in another folder.\n"
-)
+_DRAFT = ".drawing-"
 # As many as the guide draws.
 _CHECKS = 150
 
@@ -73,23 +68,31 @@ _WRITERS: dict[str, Callable[[Path, Store, Report], None]] = {
 }
 
 
+def _is_litter(path: Path) -> bool:
+    """What a killed command or a Mac's file browser leaves in a folder that looks empty."""
+    return path.name.startswith(_DRAFT) or path.name == ".DS_Store"
+
+
 def write_example(study: str, folder: Path, report: Report) -> list[str]:
     """All of it or nothing, into a folder that is new or empty. Returns the names of what the folder then holds."""
     if study not in _WRITERS:
         raise InputError(f"There is no example '{study}'. Choose one of {', '.join(_WRITERS)}.")
-    if folder.exists() and (folder.is_file() or any(folder.iterdir())):
+    if folder.exists() and (folder.is_file() or not all(map(_is_litter, folder.iterdir()))):
         then = "Use it as it is, or name" if (folder / NOTICE).is_file() else "Name"
         raise InputError(f"{folder} is there already, and nothing in it was changed. {then} another folder.")
+    new = not folder.exists()
     folder.mkdir(parents=True, exist_ok=True)
+    for left in folder.glob(f"{_DRAFT}*"):
+        shutil.rmtree(left, ignore_errors=True)
     try:
-        with tempfile.TemporaryDirectory(prefix=".drawing-", dir=folder) as drawing:
-            (files := Path(drawing, "files")).mkdir()
-            (files / NOTICE).write_text(_NOTICE, encoding="utf-8")
+        with tempfile.TemporaryDirectory(prefix=_DRAFT, dir=folder) as drawing:
+            mark_drawn(files := Path(drawing, "files"))
             store = Store(Path(drawing, "workspace"))
             with closing(store.reader):
                 _WRITERS[study](files, store, report)
             made = [path.rename(folder / path.name) for path in sorted(files.iterdir())]
     finally:
-        with suppress(OSError):
-            folder.rmdir()  # which fails unless nothing came of it
+        if new:
+            with suppress(OSError):
+                folder.rmdir()  # which fails unless nothing came of it
     return [path.name + "/" * path.is_dir() for path in made if path.name != NOTICE]
