@@ -33,7 +33,7 @@ def show_clip(answers: Mapping[str, tuple[Run, int]]) -> None:
     lines = {
         "Clip": html(f"{first['clip_id']} ({first['component']})"),
         "Prompt": html(first["prompt"]),
-        "Gold": _label(first, "gold"),
+        "Label": _label(first, "gold"),
     }
     body = _terms(lines) + "".join(
         "<hr>" * (len(rows) > 1) + _terms(_answer(heading, row)) for heading, row in rows.items()

@@ -37,7 +37,7 @@ def _cautions(view: session.View, *, published: bool) -> None:
         whole = "Each is for a whole component, so compare only a run on all of it."
         st.caption(f"Published scores: {beans.PUBLISHED_SOURCE}. {whole}")
     if beans.is_limited(view.run):
-        st.warning("This run took only the first clips of each component, so it is not the benchmark's score.")
+        st.warning("This run took only the first clips of each component, so its scores are not those of them all.")
     if remarks := scoreboard.remarks(view.run):
         st.info("\n".join(f"- {md(remark)}" for remark in remarks))
 
@@ -46,7 +46,8 @@ def overview(view: session.View) -> None:
     each = [scores.figures(part, None) for part in scoreboard.scored_splits(view.run)]
     figures = replace(each[0], rows=[own.rows[0] for own in each], metric=_metric)
     own, (others, published) = figures.to_pandas(), _beside(view)
-    parts.chart(dots.components(view.run.name, own, others, published), "audio-scores")
+    drawn = own if "cleaned" in figures.shown else own.drop(columns="cleaned")
+    parts.chart(dots.components(view.run.name, drawn, others, published), "audio-scores")
     links = [filters.linked(split=split, outcome="all") for split in own["split"]]
     shown = _defined(own, ["split", *figures.shown, "fixed_answer"])
     parts.table(figures, columns=shown, links=links, on_open=filters.opener("errors"))

@@ -40,7 +40,7 @@ def show(run: Run, dial: Dial, value: float) -> None:
     if dial.caution:
         st.warning(message(dial.caution))
     (grid, now), metrics = dial.at(value), {own.key: own for own in dial.metrics}
-    lowest, notes = min(0, grid["at"].min()), {"score": f"official {dial.official:.3f}"}
+    lowest, notes = min(0, grid["at"].min()), {"score": dial.official_in_words}
     x_label, x_max = label + f", counted from {lowest:.3g}" * bool(lowest), float(grid["at"].max() - lowest) or 1.0
     rates = [Line(key, metrics[key].label, *style) for key, style in _RATES.items() if key in metrics]
     counts = [Line(key, metrics[key].label, *palette.OUTCOMES[style][1:]) for key, style in _COUNTS.items()]
@@ -66,7 +66,7 @@ def show(run: Run, dial: Dial, value: float) -> None:
 
 
 def _offer_to_save(run: Run, dial: Dial, at: float) -> None:
-    meaning = "Every page and command then uses it for this component, except the official report."
+    meaning = "Every page and command then uses it for this component."
     general, by_label = operating.saved(run)
     with st.container(horizontal=True, vertical_alignment="center"):
         label, unchanged = md(f"Save the {dial.in_words(at)}"), at == dial.saved and by_label.empty

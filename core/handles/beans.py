@@ -3,12 +3,12 @@
 import pandas as pd
 
 from core.benchmarks.beans_zero.components import METRIC_NAMES, PUBLISHED_SOURCE, published_scores
-from core.benchmarks.beans_zero.quirks import CLEANED, QUIRKS
+from core.benchmarks.beans_zero.quirks import CLEANED
 from core.formats.account import some
 from core.handles import scoreboard
 from core.handles.run import Run
 from core.schema.scope import Scope
-from core.tasks.protocols import Plays, able
+from core.tasks.answers.clips import Clips
 
 __all__ = ["METRIC_NAMES", "PUBLISHED_SOURCE", "components", "is_limited", "published", "quirks", "rival"]
 
@@ -51,13 +51,14 @@ def rival(run: Run, other: Run) -> dict[str, pd.Series]:
 
 def quirks(run: Run) -> pd.DataFrame:
     """A row for each quirk that touched a whole component of the run, with `where` it did, the most touched first."""
-    able(run._task, Plays, "list the scorer's quirks for")
+    task = run._task
+    assert isinstance(task, Clips)
     stored = run._stored.query("FROM {run}.quirks WHERE touched > 0 ORDER BY touched DESC")
     stored = stored[stored["component"].isin(run.splits if run._scope == Scope(run._scope.split) else [])]
     rows = [
         (quirk, own["touched"].sum(), own["changed"].sum() if quirk in CLEANED else None, meaning,
          some(own["component"] + " (" + own["touched"].astype(str) + ")"))
-        for quirk, meaning in QUIRKS.items()
+        for quirk, meaning in task.quirks.items()
         if len(own := stored[stored["quirk"] == quirk])
     ]  # fmt: skip
     return pd.DataFrame(rows, columns=["quirk", "touched", "changed", "what_happened", "where"]).astype(

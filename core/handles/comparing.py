@@ -10,7 +10,7 @@ from core.analysis.comparison import Comparison
 from core.analysis.pairing import Pairing, Side
 from core.benchmarks.beans_zero.components import METRIC_NAMES
 from core.handles.run import Run
-from core.present import comparisons
+from core.present import comparisons, provenance
 from core.schema.metric import Metric
 from core.tasks import task_of
 from core.tasks.protocols import Locates, OnPhotos, Skips, able
@@ -102,7 +102,7 @@ class Pair:
         return self._both.a.names_taxa and self._both.b.names_taxa
 
     def settings(self) -> pd.DataFrame:
-        return self._both.settings()
+        return provenance.differences(self._both.settings())
 
     def specimens(self) -> tuple[pd.DataFrame, pd.DataFrame]:
         """For runs on photos: what A and what B make of each specimen, or of each whole item."""

@@ -11,6 +11,7 @@ from core.analysis import glancing
 from core.analysis.beetle_tables import seed_groups
 from core.handles import abilities, keeping
 from core.handles.run import Run
+from core.present import provenance
 from core.schema import glossary
 from core.schema.figures import Estimate, Figures, Row
 
@@ -50,7 +51,12 @@ def remarks(run: Run) -> list[str]:
 
 def settings(run: Run) -> dict[str, str]:
     """How it was made."""
-    return {name: str(value) for name, value in run._task.made.items()}
+    return {name: str(value) for name, value in provenance.settings(run._task).items()}
+
+
+def notes(run: Run) -> list[str]:
+    """What was read, of its dataset and of its own files."""
+    return provenance.notes(run._task)
 
 
 def report_text(run: Run, conf: float | None, by: str | None) -> str:

@@ -53,7 +53,7 @@ class Taxa:
             rows = rows.dropna(axis=1, how="all").drop(columns="times_taken", errors="ignore")
             renamed = {key: key.replace("recall", "recall_any_name") for key in rows} | {"right": "found_any_name"}
             return rows.rename(columns=renamed), [renamed.get(key, key) for key in shown]
-        if on_clips(self.run) and len(rows):
+        if on_clips(self.run) and "cleaned" in task.shown_metrics and len(rows):
             labels = task.in_scope(task.table("labels", None), scope)
             cleaned = metrics.by_label(metrics.count(labels, labels["cleaned"]))["f1"]
             rows["cleaned_f1"] = rows["taxon"].map(pd.Series(cleaned, pd.factorize(labels["label"], sort=True)[1]))

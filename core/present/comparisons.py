@@ -6,6 +6,7 @@ from core.analysis import comparison, scopes
 from core.analysis.comparison import Comparison
 from core.analysis.pairing import Pairing
 from core.formats.account import counted
+from core.present import provenance
 from core.present.rendering import UNDEFINED, cell
 from core.schema import glossary
 from core.schema.figures import Words
@@ -106,7 +107,6 @@ def comparison_tables(both: Comparison, by: str | None = None, depth: int | None
         for split, gains in regained.items():
             named = gains[["ap_a", "ap_b"]].set_axis(["A", "B"], axis=1).rename(index=glossary.label)
             tables[f"AP regained if a cause were fixed, {split}"] = named
-        tables["What differs"] = (
-            both.settings().map(cell).map(lambda text: text if len(text) < 49 else f"…{text[-47:]}")
-        )
+        differs = provenance.differences(both.settings()).map(cell)
+        tables["What differs"] = differs.map(lambda text: text if len(text) < 49 else f"…{text[-47:]}")
     return {title: table for title, table in tables.items() if len(table)}

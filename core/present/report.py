@@ -19,7 +19,7 @@ from core.analysis import ecology, evaluating, scopes, slices, taxa
 from core.analysis.conclusions import conclusions
 from core.analysis.conclusions.worst import sort_of, worst_mistakes
 from core.analysis.review import judging, reviewing
-from core.present import pictures, report_whole, summaries, survey_methods
+from core.present import pictures, provenance, report_whole, summaries, survey_methods
 from core.present.outputs import fresh_file, is_folder
 from core.present.rendering import cell
 from core.resources import data_path
@@ -48,15 +48,15 @@ def write_report(
 
 
 def render(task: Task, scope: Scope, conf: float | None, by: str | None = None) -> str:
-    at, dataset = task.confidence(conf), task.dataset
+    at = task.confidence(conf)
     page: dict[str, Any] = {
         "run": task.stored,
         "conf": at,
         "version": core.__version__,
         "today": date.today().isoformat(),
     }
-    page |= {"kind": task.description, "cautions": task.cautions, "provenance": task.made, "filters": scope.in_words()}
-    page["notes"] = [*(dataset.meta["notes"] if dataset else ()), *task.stored.meta["notes"]]
+    page |= {"kind": task.description, "cautions": task.cautions, "filters": scope.in_words()}
+    page |= {"provenance": provenance.settings(task), "notes": provenance.notes(task)}
     page |= _against_labels(task, scope, conf, by) if task.labelled else {"tables": {}, "meanings": {}}
     if not task.labelled or (survey_methods.has_survey(task) and not scope.sizes):
         page["survey"] = survey_methods.report_part(task, scope, conf, by)

@@ -14,6 +14,7 @@ class Conclusions {
     const blanks = Array.from({ length: data.awaited }, () => make("div", { class: "row awaited" }, make("span"), make("p")));
     this.root.setAttribute("aria-busy", String(data.awaited > 0));
     this.root.replaceChildren(make("p", { class: "basis" }, data.basis), ...data.rows.map((row) => this.row(row)), ...blanks);
+    this.root.getRootNode().host.dataset.drawn = ""; // the page has kept room for it until now
   }
 
   row({ topic, headline, detail, links, next }) {

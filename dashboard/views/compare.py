@@ -109,7 +109,7 @@ def show_components() -> None:
     counts = counts.dropna(axis=1, how="all").astype("Int64")
     rows = rows.assign(component=rows["split"] + " · " + figure, **counts)
     meaning = pair.metric("cleaned").meaning
-    cleaned = f" Cleaned: {meaning[0].lower()}{meaning[1:]}" * (key == "score")
+    cleaned = f" Cleaned: {meaning[0].lower()}{meaning[1:]}" * ("cleaned" in set(rows["metric"]))
     show_rows(rows, "component", rows["component"].map(html).tolist(), key, [*counts, "clips"], cleaned)
     uneven = rows.loc[rows["unshared"] > 0, "split"].unique()
     st.caption(" ".join(f"{md(split)}: {md(pair.compared(split))}" for split in uneven))

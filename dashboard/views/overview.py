@@ -8,6 +8,7 @@ from core.handles import abilities, scoreboard
 from core.schema.figures import flat
 from core.schema.tables import KNOWN, SHIFTED, TRAIN, UNSEEN
 from dashboard import audio_scores, conclusions, downloads, later, parts, photo_dialog, scores, seen, session, worst
+from dashboard.adding.options import plain
 from dashboard.text import md, message
 
 _ROLES = {TRAIN: "training photos", KNOWN: "trained taxa", SHIFTED: "other kinds of photo", UNSEEN: "unseen taxa"}
@@ -44,7 +45,7 @@ def show_conclusions() -> str | None:
     """Gives the split that they are about."""
     said, complete = conclusions.worked_out(view)
     words, beside = st.columns([13, 8], gap="medium")
-    with words:
+    with words, st.container(key="sentences"):
         conclusions.show(view, said, complete=complete)
     with beside, session.shown_errors():
         worst.show(view, said.split)
@@ -91,7 +92,6 @@ downloads.button(
 )
 left_out = len(splits) < len(run.splits) and not (view.taxon or view.band or view.where)
 with st.expander("How this run was made, and what was read", expanded=left_out):
-    notes = [*(dataset.notes if dataset else ()), *run.provenance["notes"]]
-    st.markdown("\n".join(f"- {message(note)}" for note in notes))
+    st.markdown("\n".join(f"- {message(plain(note))}" for note in scoreboard.notes(run)))
     parts.table(pd.DataFrame(scoreboard.settings(run).items(), columns=["Setting", "Value"]))
 photo_dialog.show_if_asked((run, view.conf))

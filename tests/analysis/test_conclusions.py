@@ -109,8 +109,9 @@ def test_under_a_taxon_only_its_own_mistakes_count(workspace, tmp_path):
 def test_without_empty_photos_nothing_is_claimed_of_them(workspace, tmp_path):
     truth = [(n, 1, 0) for n in range(1, 41)]
     run = detector(workspace, tmp_path, truth, [(*own, 0.9) for own in truth], images=40)
-    said = by_topic(run.at_level("image"))["How good"]
-    assert said.startswith("It keeps 100% of the images that hold an animal. ") and "No image here is labelled" in said
+    said = by_topic(run.at_level("image"))
+    assert said["How good"].startswith("It keeps 100% of the images that hold an animal. ")
+    assert "No image here is labelled empty" in said["How good"] and "Counts" not in said
 
 
 def test_a_run_with_every_name_wrong_may_have_been_misread(workspace, tmp_path):

@@ -1,9 +1,12 @@
 """Lists of labels and scores are taken as written; only free text and the benchmark use the edit distance."""
 
+import json
+
 import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
+from core import cli
 from core.cli.audio import app
 from core.errors import InputError
 from core.operations.audio.answers import score_audio
@@ -83,3 +86,16 @@ def test_a_species_that_never_occurs_alone_can_be_named_in_plain_text(store, ans
     # The owl is always right. The wren is found in one clip of two, with no false alarm.
     assert figures(run)["score"] == pytest.approx((1 + 2 / 3) / 2)
     assert audio_clips(run)["mapped"].tolist() == ["owl", "wren", "None"]
+
+
+@pytest.mark.parametrize(("component", "answer"), [("yard", "Owl"), ("yard", "BARN OWL"), ("dcase", "Owl")])
+def test_the_benchmarks_words_are_kept_for_the_benchmark(workspace, tmp_path, component, answer):
+    rows = {"label": ["Barn owl", "Wren", "None", "Wren"], "prediction": [answer, "Wren", "Wren", "None"]}
+    pd.DataFrame(rows).assign(dataset_name=component, task="detection").to_csv(tmp_path / "own.csv", index=False)
+    commands = (["audio", "score", str(tmp_path / "own.csv"), "--name", "r"], ["report", "r", str(tmp_path / "r.html")])
+    said = "".join(CliRunner().invoke(cli.app, words, catch_exceptions=False).output for words in commands).lower()
+    said += (tmp_path / "r.html").read_text().lower()
+    assert ("official" in said) == ("benchmark's" in said.replace("&#39;", "'")) == (component == "dcase")
+    assert ("cleaned score" in said) == (component == "dcase" or answer.isupper())
+    keys = json.loads(CliRunner().invoke(cli.app, ["metrics", "r", "--format", "json"]).stdout)[component]
+    assert {"score", "cleaned"} <= keys.keys()

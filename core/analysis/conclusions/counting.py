@@ -52,8 +52,8 @@ def counts(own: Subject) -> Conclusion | None:
         return None
     (bias, named, labelled), taxa, (one, many) = total, miscounted(own), own.taxon_noun
     clear, far = is_clear(bias), abs(bias.value) >= _CLOSE
-    # Where every crop or clip gets one name, the total is right by construction.
-    fixed = not isinstance(own.task, Locates | Skips) and named == labelled
+    # Where every item holds something and gets one name, the total is right by construction.
+    fixed = named == labelled and (own.lacks_empties or not isinstance(own.task, Locates | Skips))
     several = own.judges_names and len(np.unique(own.outcomes.specimen_category)) > 1
     worst = [*taxa[:1], *[taxon for taxon in taxa if taxon.is_high != taxa[0].is_high][:1]]
     # On whole photos and windows, a bare number would be taken for one of animals.

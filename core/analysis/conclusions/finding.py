@@ -31,7 +31,7 @@ def how_much(own: Subject) -> Conclusion:
     headline = f"It {verb} {percent(recall.value) if recall.value else 'none'} of the {own.things}"
     exact = f"That is {tally['found']:,} of {tally['specimens']:,} labelled"
     expected = [f"{span(recall)} {done}"] if is_bounded(recall) else []
-    if own.answers and own.has_precision and (own.judges_names or not _lacks_empties(own)):
+    if own.answers and own.has_precision and (own.judges_names or not own.lacks_empties):
         headline += f", and {percent(wrong.value) if wrong.value else 'none'} of its {answers} are {fault}"
         exact += f", and {tally['false_alarms']:,} of {own.answers:,} {answers}"
         expected += [f"{span(wrong)} {fault}"] if is_bounded(wrong) else []
@@ -51,16 +51,12 @@ def _words(own: Subject) -> tuple[str, str, str, str]:
     return named if own.judges_names else ("keeps", "kept", f"kept {own.item}s", "empty")
 
 
-def _lacks_empties(own: Subject) -> bool:
-    return isinstance(own.task, Skips) and own.figures.get("empties") == 0
-
-
 def _besides(own: Subject) -> str:
     """The one further figure that matters most for this kind of run."""
     row, task = own.figures, own.task
     if isinstance(task, Locates):
         return _of_named_boxes(own) if own.judges_names else _of_boxes(own)
-    if _lacks_empties(own) and (task.level == "image" or not own.judges_names):
+    if own.lacks_empties and not own.judges_names:
         return f"No {own.item} here is labelled empty, so this does not show how many empty ones it would keep."
     if isinstance(task, Plays):
         rate = row.get(glossary.HOURLY, math.nan)

@@ -122,6 +122,11 @@ class Subject:
         return {key: int(row[key]) for key in ("found", "missed", "false_alarms", "specimens")}
 
     @property
+    def lacks_empties(self) -> bool:
+        """Whether it could skip items as empty, though none is labelled so."""
+        return isinstance(self.task, Skips) and self.figures.get("empties") == 0
+
+    @property
     def answers(self) -> int:
         return self.tally["found"] + self.tally["false_alarms"]
 

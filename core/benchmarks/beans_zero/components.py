@@ -16,11 +16,18 @@ BENCHMARK_TASKS = {
     **dict.fromkeys([*_UNSEEN, "lifestage", "call-type", "zf-indiv"], CLASSIFICATION),
     "captioning": CAPTIONING,
 }
+# The synthesised sample's, which stand in for the benchmark's three tasks.
+STAND_INS = ("synthesised-species", "synthesised-chorus", "synthesised-captions")
 HEADLINES = {CLASSIFICATION: "accuracy", DETECTION: "f1", CAPTIONING: "cider_d_div10"}
 METRIC_NAMES = {"accuracy": "Accuracy", "f1": "F1", "cider_d_div10": "CIDEr-D / 10", "spider": "SPIDEr"}
 PUBLISHED_SOURCE = "Robinson et al., NatureLM-audio, arXiv 2411.07186"
 
 _SECONDS = {"esc50": 5.0, "watkins": 3.0, "humbugdb": 3.0}
+
+
+def is_benchmark(components: Iterable[str]) -> bool:
+    """Whether the benchmark's own scorer bears on any of them, and so its words."""
+    return any(name in BENCHMARK_TASKS or name in STAND_INS for name in components)
 
 
 def clip_seconds(component: str) -> float:

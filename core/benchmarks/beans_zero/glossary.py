@@ -12,8 +12,8 @@ METRICS = {own.key: own for own in (
     share("score", "Official score", "The headline figure of this set of clips, by the rules of the BEANS-Zero benchmark's own scorer."),
     share("official", "Official score", "The headline figure by the benchmark's own rules, whatever cut-off you have saved.", interval=None),
     share("cleaned", "Cleaned score", "The headline figure after the answers are tidied. Letter case and time prefixes are ignored, and a refusal names nothing."),
-    share("tie_low", "Ties, at worst", "The official score if every answer that is spelt equally close to two labels were given the wrong one.", interval=None),
-    share("tie_high", "Ties, at best", "The official score if every answer that is spelt equally close to two labels were given the right one.", interval=None),
+    share("tie_low", "Ties, at worst", "The score if every answer that is spelt equally close to two labels were given the wrong one.", interval=None),
+    share("tie_high", "Ties, at best", "The score if every answer that is spelt equally close to two labels were given the right one.", interval=None),
     Metric("chance", "Chance", "The score of guessing at random.", range=(0, 1)),
     Metric("fixed_answer", "One fixed answer", "The score of always giving the commonest label or, in detection, every label.", range=(0, 1)),
     share("accuracy", "Accuracy", "The share of clips that get their own label.", interval=None),
@@ -27,8 +27,14 @@ METRICS = {own.key: own for own in (
     share("spice", "SPICE", "From 0 to 1, how many objects, attributes and relations a caption shares with the labelled caption.", interval=None),
     share("spider", "SPIDEr", "A caption score from 0 to 1. It is the mean of SPICE and a tenth of CIDEr-D."),
     Metric("spider_unavailable", "Why SPIDEr is unavailable"),
+    Metric("gold", "Label", "What the clip is labelled with."),
     Metric("labels", "Labels", "How many different labels this set of clips has.", range=_COUNT),
     Metric("clips", "Clips", "Clips that were scored.", range=_COUNT),
     Metric("failed", "Failed", "Clips that got no answer.", LOWER, _COUNT),
     Metric("false_alarms_per_image", "Wrong names / clip", "Wrong names divided by the number of clips.", LOWER, _COUNT, Method.RATE),
+)}  # fmt: skip
+# For a user's own clips.
+OWN_METRICS = METRICS | {own.key: own for own in (
+    share("score", "Score", "The headline figure of this set of clips: accuracy, F1 averaged over labels, or a tenth of CIDEr-D."),
+    share("official", "As first scored", "The headline figure without the cut-off that you have saved.", interval=None),
 )}  # fmt: skip

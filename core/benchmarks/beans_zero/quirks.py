@@ -16,6 +16,11 @@ QUIRKS = {
     "joined_only": "A species here occurs only inside joined labels, so no answer can name it by itself.",
     "unknown_component": "The component has no task, so it is not scored. The official scorer skips it in silence.",
 }
+# For a user's own clips, to which no other scorer is applied.
+OWN_QUIRKS = {name: words for name, words in QUIRKS.items() if name not in ("map_order", "none_cell")} | {
+    "tied": "Several labels were equally near, and the first in sorted order was taken.",
+    "unknown_component": "The component has no task, so it is not scored.",
+}
 # The quirks that the cleaned score undoes.
 CLEANED = ("forced", "refusal", "prefix", "capitals", "joined_only")
 

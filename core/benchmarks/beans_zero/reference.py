@@ -28,7 +28,7 @@ def report(table: pd.DataFrame) -> dict[str, dict[str, float]]:
 
 def cautions(tasks: Mapping[str, str | None]) -> list[str]:
     ties = "mAP groups tied scores, as scikit-learn does. The official scorer's mAP varies with row order."
-    return components.cautions(tasks) + [ties] * (DETECTION in tasks.values())
+    return components.cautions(tasks) + [ties] * (DETECTION in tasks.values() and components.is_benchmark(tasks))
 
 
 def difference(own: Estimate) -> dict[str, Any]:

@@ -11,7 +11,14 @@ import pandas as pd
 from core.benchmarks.beans_zero import metrics
 from core.benchmarks.beans_zero.cider import cider_d
 from core.benchmarks.beans_zero.cleaning import TIME_PREFIX, fold, strip_markup
-from core.benchmarks.beans_zero.components import BENCHMARK_TASKS, CAPTIONING, CLASSIFICATION, DETECTION, HEADLINES
+from core.benchmarks.beans_zero.components import (
+    BENCHMARK_TASKS,
+    CAPTIONING,
+    CLASSIFICATION,
+    DETECTION,
+    HEADLINES,
+    is_benchmark,
+)
 from core.benchmarks.beans_zero.judging import LABEL_COLUMNS, judge
 from core.benchmarks.beans_zero.mapping import classes_of
 from core.benchmarks.beans_zero.naming import matching_notes
@@ -230,13 +237,12 @@ def _notes(clips: pd.DataFrame, components: pd.DataFrame) -> list[str]:
     if spoiled := (clips["changed"] & (clips["prefix"] | clips["capitals"])).sum():
         notes.append(
             f"A time prefix or letter case changed the reading of {counted(spoiled, 'answer')}. "
-            "The official score keeps that; the cleaned score does not."
+            "Only the cleaned score makes up for that."
         )
     if ties := clips["tied"].sum():
-        notes.append(
-            f"Several labels were equally near to {counted(ties, 'answer')}. Sorted order decides; "
-            "the official scorer's result varies with the hash seed, within the tie range."
-        )
+        varies = "; the official scorer's result varies with the hash seed, within the tie range"
+        varies *= is_benchmark(components["component"])
+        notes.append(f"Several labels were equally near to {counted(ties, 'answer')}. Sorted order decides{varies}.")
     notes += [
         f"{name}: no clip holds any class, so its scores are undefined."
         for name in components.loc[components["labels"].eq(0).fillna(False), "component"]

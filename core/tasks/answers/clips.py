@@ -11,9 +11,10 @@ import pandas as pd
 from core.arrays import Array, member
 from core.audio.sound import ClipError, Sound
 from core.benchmarks.beans_zero import cutoffs
-from core.benchmarks.beans_zero.components import CAPTIONING, DETECTION
+from core.benchmarks.beans_zero.components import CAPTIONING, DETECTION, is_benchmark
 from core.benchmarks.beans_zero.cutoffs import BY_LABEL, CUT_OFF_KEY, THRESHOLD_KEY, Cutoffs
 from core.benchmarks.beans_zero.mapping import CUT_OFF
+from core.benchmarks.beans_zero.quirks import OWN_QUIRKS, QUIRKS
 from core.errors import InputError, NotFoundError
 from core.formats.metadata import place_columns
 from core.schema.items import Items
@@ -79,6 +80,20 @@ class Clips(Task):
         """What is asked in each component: classification, detection or captioning; None if it is not scored."""
         rows = _stored(self.stored, "components")
         return dict(zip(rows["component"], rows["task"].to_numpy(object, na_value=None), strict=True))
+
+    @cached_property
+    def on_benchmark(self) -> bool:
+        return is_benchmark(self.tasks)
+
+    @property
+    def quirks(self) -> Mapping[str, str]:
+        """The ways of misreading an answer that concern these clips, in words."""
+        return QUIRKS if self.on_benchmark else OWN_QUIRKS
+
+    @cached_property
+    def shows_cleaned(self) -> bool:
+        """Off the benchmark, a second score is worth showing only where cleaning changes how an answer is read."""
+        return self.on_benchmark or bool(_stored(self.stored, "clips")["changed"].any())
 
     @property
     def levels(self) -> list[str]:
@@ -162,9 +177,9 @@ class Clips(Task):
 
     @property
     def reading_cautions(self) -> list[str]:
+        unofficial = ", so its figures are not the official ones" * self.on_benchmark
         return [
-            f"{self.name}: {component} is scored at the saved {cutoffs.in_words(setting)}, so its figures are not the "
-            "official ones."
+            f"{self.name}: {component} is scored at the saved {cutoffs.in_words(setting)}{unofficial}."
             for component, setting in self.cutoffs.items()
         ]
 

@@ -59,6 +59,10 @@ class Dial:
         return float(self.task.as_stored.figures(self.scope, 0.0)["score"])
 
     @property
+    def official_in_words(self) -> str:
+        return f"{'official' if self.task.on_benchmark else 'at first'} {self.official:.3f}"
+
+    @property
     def saved(self) -> float | None:
         return self.task.cutoffs.get(str(self.scope.split), {}).get(self.key)
 
@@ -106,11 +110,8 @@ class Dial:
             rule = "A label is named where" if detects else "The top label is named if"
             return f"{rule} its score reaches this. Labels are taken from the scores, with no mapping by edit distance."
         said = ["An answer further than this from every label names none."]
-        said += [
-            f"The benchmark's is {CUT_OFF}."
-            if detects
-            else "The benchmark has none here: every answer is given a label."
-        ]
+        whose = "The benchmark's" if self.task.on_benchmark else "The usual one"
+        said += [f"{whose} is {CUT_OFF}." if detects else "Unless you set one, every answer is given a label."]
         if self.scope.split not in BENCHMARK_TASKS:
             said += ["A list of labels, or a label with a score, is taken as written at any cut-off."]
         if len(self.swept().drop_duplicates(["found", "false_alarms"])) == 1:

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import pandas as pd
 
-from core.benchmarks.beans_zero.quirks import CLEANED, QUIRKS
+from core.benchmarks.beans_zero.quirks import CLEANED
 from core.tasks.answers.task import Answering
 from core.tasks.mistakes import Filter, Listing, Mistakes, Order, Sort, containing, ordered
 
@@ -55,8 +55,8 @@ class ClipMistakes(Mistakes[Answering]):
     def filters(self) -> dict[str, Filter]:
         labels = sorted(self._labels["label"].unique())
         return {
-            "search": Filter("Search", "Id, answer or gold"),
-            "quirk": Filter("Misreading", "Any or none", [own for own in QUIRKS if self._clips[own].any()]),
+            "search": Filter("Search", "Id, answer or label"),
+            "quirk": Filter("Misreading", "Any or none", [own for own in self.task.quirks if self._clips[own].any()]),
             "order": Filter("Order", "File order", list(self._orders)),
             **{key: Filter(label, "Any label", labels) for key, (label, _) in _LABEL_FILTERS.items()},
         }
@@ -93,4 +93,4 @@ class ClipMistakes(Mistakes[Answering]):
         scores = self.task.read("scores")[lambda every: every["clip"] == number]
         top = scores.sort_values(["score", "label"], ascending=[False, True])[["label", "score"]][:3]
         more = {"top_scores": top.to_numpy().tolist(), "remote": pd.notna(row["file"]) and is_remote(row["file"])}
-        return pd.Series({**row, **more, "quirks": [QUIRKS[own] for own in ("tied", *CLEANED) if row[own]]})
+        return pd.Series({**row, **more, "quirks": [self.task.quirks[own] for own in ("tied", *CLEANED) if row[own]]})

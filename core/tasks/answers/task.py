@@ -11,9 +11,8 @@ import pandas as pd
 from core.arrays import Array, member
 from core.benchmarks.beans_zero import cutoffs, intervals, metrics, reference
 from core.benchmarks.beans_zero.components import CAPTIONING, CLASSIFICATION, DETECTION, HEADLINES
-from core.benchmarks.beans_zero.glossary import METRICS
+from core.benchmarks.beans_zero.glossary import METRICS, OWN_METRICS
 from core.benchmarks.beans_zero.mapping import NOTHING
-from core.benchmarks.beans_zero.quirks import QUIRKS
 from core.benchmarks.beans_zero.sweeps import scores_that_name
 from core.errors import InputError
 from core.schema import glossary
@@ -139,7 +138,9 @@ class Answering(Clips):
         quirks = self.read("quirks")[lambda own: own["component"].isin([part.split for part in self.each_split(scope)])]
         touched = quirks.groupby("quirk", sort=False)["touched"].sum() if scope == Scope(scope.split) else {}
         rows = [
-            {"quirk": name, "rows": count, "what_happened": QUIRKS[name]} for name, count in touched.items() if count
+            {"quirk": name, "rows": count, "what_happened": self.quirks[name]}
+            for name, count in touched.items()
+            if count and name in self.quirks
         ]
         return {
             "Captions in full": Figures(("component",), captions, self.metric, shown),
@@ -191,26 +192,44 @@ class Answering(Clips):
     def metric(self, key: str) -> Metric:
         if key == "score" and self.cutoffs:
             return replace(METRICS[key], label="Score", meaning="The component's own metric, at its saved cut-off.")
-        return METRICS.get(key) or glossary.metric(key)
+        return (METRICS if self.on_benchmark else OWN_METRICS).get(key) or glossary.metric(key)
 
     def named_metric(self, key: str) -> Metric:
         return METRICS[key] if key == "false_alarms_per_image" else glossary.by_name(key)
 
     @property
+    def _cleaned(self) -> list[str]:
+        return ["cleaned"] * self.shows_cleaned
+
+    @property
     def shown_metrics(self) -> list[str]:
         table = self.read("components")
         ties = ["tie_low", "tie_high"] * bool((table["tie_low"] < table["tie_high"]).any())
-        return ["metric", "score", *["official"] * bool(self.cutoffs), "cleaned", *ties, "chance", "labels", "clips"]
+        return [
+            "metric",
+            "score",
+            *["official"] * bool(self.cutoffs),
+            *self._cleaned,
+            *ties,
+            "chance",
+            "labels",
+            "clips",
+        ]
 
     @property
     def sliced_metrics(self) -> list[str]:
         return ["clips", "metric", "score", *self.key_rates]
 
     def leading_metrics(self, split: str) -> list[str]:
-        return ["score", "cleaned", *(["spider"] if self.tasks[split] == CAPTIONING else ["chance", *self.key_rates])]
+        return [
+            "score",
+            *self._cleaned,
+            *(["spider"] if self.tasks[split] == CAPTIONING else ["chance", *self.key_rates]),
+        ]
 
     def compared_metrics(self, other: Task) -> list[str]:
-        return ["score", "spider", "cleaned", *self.key_rates]
+        assert isinstance(other, Answering)
+        return ["score", "spider", *(self._cleaned or other._cleaned), *self.key_rates]
 
     @property
     def own_comparison(self) -> Callable[[Figures, Mapping[str, Row]], pd.DataFrame]:
