@@ -30,10 +30,10 @@ from functools import cache, partial
 from pathlib import Path
 
 import duckdb
-from playwright.sync_api import Browser, Page, sync_playwright
+from playwright.sync_api import Browser, Page
 
 from benchmarks import beetle_case, large_cases
-from benchmarks.driving import Server, choose, go_to, rest, served, slide, until_painted
+from benchmarks.driving import Server, choose, chromium, go_to, rest, served, slide, until_painted
 from benchmarks.processes import TAXONLENS, measure
 from core import Workspace
 from dashboard.navigation import GROUPS
@@ -172,7 +172,7 @@ def main() -> None:
     with contextlib.ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         kept = (options.workspace or scratch).resolve()
-        browser = stack.enter_context(sync_playwright()).chromium.launch(executable_path=shutil.which("chromium"))
+        browser = stack.enter_context(chromium())
 
         @cache
         def large() -> Case:

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shutil
 import socket
 import subprocess
 import threading
@@ -9,7 +10,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from playwright.sync_api import Page
+from playwright.sync_api import Browser, Error, Page, sync_playwright
 
 from benchmarks.processes import TAXONLENS
 
@@ -51,6 +52,22 @@ class Server(NamedTuple):
 
 
 @contextlib.contextmanager
+def chromium() -> Iterator[Browser]:
+    """The one that TAXONLENS_CHROMIUM names, else the one on the path, else Playwright's own."""
+    on_path = filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome")))
+    with sync_playwright() as driver:
+        try:
+            browser = driver.chromium.launch(
+                executable_path=os.environ.get("TAXONLENS_CHROMIUM") or next(on_path, None)
+            )
+        except Error as error:
+            cause = error.message.partition("\n")[0]
+            raise SystemExit(f"{cause}\nInstall Chromium, or give its path in TAXONLENS_CHROMIUM.") from None
+        with browser:
+            yield browser
+
+
+@contextlib.contextmanager
 def served(folder: Path, checkout: Path | None = None) -> Iterator[Server]:
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
@@ -58,7 +75,11 @@ def served(folder: Path, checkout: Path | None = None) -> Iterator[Server]:
     with subprocess.Popen(command, cwd=checkout, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as own:
         try:
             assert own.stderr is not None
-            next(line for line in own.stderr if "The dashboard is at" in line)
+            said = ""
+            while "The dashboard is at" not in said:
+                if not (line := own.stderr.readline()):
+                    raise SystemExit(f"The dashboard did not start:\n{said}")
+                said += line
             threading.Thread(target=own.stderr.read, daemon=True).start()  # or a full pipe would stop it
             yield Server(f"http://127.0.0.1:{port}", own.pid)
         finally:

@@ -6,7 +6,6 @@ The input moves once a frame, so a smooth gesture on a 60 Hz screen has frames o
 """
 
 import argparse
-import shutil
 import statistics
 import tempfile
 import time
@@ -15,9 +14,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from PIL import Image, ImageDraw
-from playwright.sync_api import Locator, Page, sync_playwright
+from playwright.sync_api import Locator, Page
 
-from benchmarks.driving import rest, served
+from benchmarks.driving import chromium, rest, served
 from core import Workspace
 
 WIDTH, HEIGHT, BOXES, FRAMES = 4000, 3000, 300, 120
@@ -123,13 +122,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--pixel-ratio", type=float, default=1, help="2 for a dense screen.")
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch, sync_playwright() as driver:
+    with tempfile.TemporaryDirectory() as scratch, chromium() as browser:
         workspace = Workspace(Path(scratch, "workspace"))
         fill(workspace, Path(scratch))
-        with (
-            served(workspace.folder) as server,
-            driver.chromium.launch(executable_path=shutil.which("chromium")) as browser,
-        ):
+        with served(workspace.folder) as server:
             page = browser.new_page(viewport={"width": 1366, "height": 768}, device_scale_factor=options.pixel_ratio)
             view(page, server.url)
             check(page, server.url)
