@@ -54,7 +54,8 @@ class Server(NamedTuple):
 @contextlib.contextmanager
 def chromium() -> Iterator[Browser]:
     """The one that TAXONLENS_CHROMIUM names, else the one on the path, else Playwright's own."""
-    on_path = filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome")))
+    names = ("chromium", "chromium-browser", "google-chrome", "chromium-headless-shell")
+    on_path = filter(None, map(shutil.which, names))
     with sync_playwright() as driver:
         try:
             browser = driver.chromium.launch(

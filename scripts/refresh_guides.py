@@ -9,7 +9,6 @@ TAXONLENS_CHROMIUM. The sentences round the output are not rewritten: read the d
 import argparse
 import io
 import os
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -80,10 +79,9 @@ def photograph(browser: Any, url: str, height: int, path: Path) -> None:
 
 
 def refresh_pictures(pages: list[Path]) -> None:
-    from playwright.sync_api import sync_playwright
+    from benchmarks.driving import chromium  # needs Playwright, which --no-pictures does without
 
-    chromium = os.environ.get("TAXONLENS_CHROMIUM") or shutil.which("chromium")
-    with dashboard() as url, sync_playwright() as driver, driver.chromium.launch(executable_path=chromium) as browser:
+    with dashboard() as url, chromium() as browser:
         for page in pages:
             for own in guides.PICTURE.finditer(page.read_text(encoding="utf-8")):
                 photograph(browser, url + own["page"], int(own["height"] or _HEIGHT), page.parent / own["file"])
