@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 from PIL import Image
 from scipy.fft import dctn
+from threadpoolctl import threadpool_info, threadpool_limits
 
-from core.analysis.check import hashing
+from core.analysis.check import hashing, twins
 from core.images import decode
 from tests.check.drawing import ALTERATIONS, add, frame, pairs, scene
 
@@ -53,6 +54,19 @@ def test_a_burst_of_a_still_animal_is_told_by_its_metadata(workspace, tmp_path, 
     values = {"seq_id": ["s", "s"], "datetime": ["2024-03-01 06:30:00", "2024-03-01 06:30:01"]}[column]
     photos = {f"test/{n}.jpg": (frame(scene(0), n), "owl", {column: own}) for n, own in enumerate(values)}
     assert add(workspace, tmp_path / "data", photos).check().twins.empty
+
+
+def test_photos_are_compared_on_one_thread_and_the_callers_threads_return(workspace, tmp_path, monkeypatch):
+    def threads():
+        return {own["num_threads"] for own in threadpool_info() if own["user_api"] == "blas"}
+
+    seen, difference = set(), twins.difference
+    monkeypatch.setattr(twins, "difference", lambda *own, **more: seen.update(threads()) or difference(*own, **more))
+    photos = {"train/a.jpg": (scene(0), "a"), "test/b.jpg": (ALTERATIONS["flipped"](scene(0)), "a")}
+    with threadpool_limits(2, "blas"):
+        before = threads()
+        assert len(add(workspace, tmp_path / "data", photos).check().twins) == 1
+        assert seen <= {1} and threads() == before
 
 
 def test_the_hash_is_the_cosine_transform_and_turns_as_the_photo_does():

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from core.analysis.check.glancing import are_other_frames, glance_at
 from core.analysis.check.hashing import HASH_SHAPE, look_alikes, turned
@@ -109,8 +110,10 @@ def find_twins(
     ids = sorted(firsts.values())
     hashes = np.frombuffer(b"".join(photos[image].hash for image in ids), np.float32).reshape(-1, *HASH_SHAPE)
     judge, pairs = _Judge(photos, pixels, known), look_alikes(hashes)
-    for done, (first, second, turn) in enumerate(pairs):
-        judge.take(ids[first], ids[second], turn)
-        if done % 100 == 0:
-            progress(done / len(pairs))
-    return [*same, *judge.copies()]
+    # The matrices are so small that threads would spend their time waiting for each other, above all on a busy machine.
+    with threadpool_limits(1, "blas"):
+        for done, (first, second, turn) in enumerate(pairs):
+            judge.take(ids[first], ids[second], turn)
+            if done % 100 == 0:
+                progress(done / len(pairs))
+        return [*same, *judge.copies()]
