@@ -12,7 +12,7 @@ from core.errors import InputError
 from core.formats import geometry, plausibility
 from core.formats.account import TITLES, boxes, counted, quoted, some, usable_rows
 from core.formats.annotations import check_crowding
-from core.formats.doubts import ANY, doubt
+from core.formats.doubts import ANY, doubt, worded
 from core.formats.imagejoin import ImageJoin, join_images
 from core.formats.jsonfile import is_integer
 from core.formats.labels import JoinedLabels, join_labels
@@ -88,14 +88,11 @@ def _in_pixels(
     normalised = box_format.endswith(geometry.NORMALISED)
     unsized = normalised & known & (sizes == 0).any(axis=1)[image_ids]
     if truth.boxed and unsized.any():
-        raise InputError(
-            doubt(
-                f"{raw.source} gives boxes as shares of the image, so image sizes are needed, and the dataset has none "
-                f"for {quoted(truth.images['file_name'][np.unique(image_ids[unsized])])}.",
-                "Add the dataset again with --images.",
-                dataset=ANY,
-            )
+        again = (
+            f"{raw.source} gives boxes as shares of the image, so image sizes are needed, and the dataset has none "
+            f"for {quoted(truth.images['file_name'][np.unique(image_ids[unsized])])}. Add the dataset again with"
         )
+        raise InputError(worded(f"{again} --images.", f"{again} the folder of its photos.", dataset=ANY))
     plausibility.check_fit(overlaps, box_format, join.strays, raw.source, notes)
 
     xywh = geometry.to_xywh(raw.numbers, box_format, np.maximum(sizes, 1)[image_ids] if normalised else sizes)

@@ -14,7 +14,7 @@ from core.boxes import iou, xywh_to_xyxy
 from core.errors import InputError
 from core.formats import geometry
 from core.formats.account import brief
-from core.formats.doubts import ANY, YES, doubt
+from core.formats.doubts import ANY, YES, doubt, worded
 from core.formats.imagejoin import join_images
 from core.formats.numbering import Numbering
 from core.formats.options import Options
@@ -136,14 +136,11 @@ def check_fit(overlaps: Overlaps, box_format: str, strays: int, source: Path, no
             )
         )
     if len(fits) >= _ENOUGH and fits.mean() < 0.02:
-        notes.append(
-            doubt(
-                f"In {source.name}, {finding}.",
-                "Check that they are for these images, at the images' full size, and that "
-                "the dataset was added with the right --box-format.",
-                dataset=ANY,
-            )
+        check = (
+            f"In {source.name}, {finding}. Check that they are for these images, at the images' full size, and that "
+            "the dataset was added with the right"
         )
+        notes.append(worded(f"{check} --box-format.", f"{check} layout of boxes.", dataset=ANY))
     if overlaps.repeated > 0.2:
         notes.append(
             f"In {source.name}, about {overlaps.repeated:.0%} of the boxes repeat another, score and all, and each "

@@ -8,6 +8,7 @@ import pandas as pd
 
 from core.errors import InputError
 from core.formats.account import brief, counted, quoted
+from core.formats.doubts import ANY, doubt
 
 SEQUENCE = "sequence"
 DEFAULT_GAP = 60.0
@@ -58,10 +59,10 @@ def from_times(times: pd.Series, cameras: Sequence[pd.Series], gap: float | None
     numbers = (~follows).cumsum().reindex(times.index)
     numbers[~known] = numbers.max() + 1 + np.arange((~known).sum())
     within = f"with the same {quoted(own.name for own in cameras)}" if cameras else "(all taken as from one camera)"
-    notes.append(
+    finding = (
         f"{brief(SEQUENCE)} joins photos {within} that follow each other within {seconds:g} seconds by "
         f"{brief(times.name)}, which gives {counted(int(numbers.max()), 'sequence')}"
         + (f", {(~known).sum():,} of them lone photos without a time or a camera" if not known.all() else "")
-        + ". --sequence-gap sets another gap."
     )
+    notes.append(doubt(f"{finding}.", "--sequence-gap sets another gap.", sequence_gap=ANY))
     return numbers.astype(int).astype("str").str.zfill(len(str(int(numbers.max())))).rename(SEQUENCE)

@@ -33,7 +33,7 @@ _PER_CALL = ("low", "high", "score", "overlap")
 def _chosen(found: finding.Found, source: Path, options: Options) -> list[Table]:
     """A model's output may lie among the labels, since BirdNET writes beside the recordings."""
     if not found.tables:
-        raise finding.no_tables(source, "; or, if nobody has labelled the recordings, pass --unlabelled")
+        raise finding.no_tables(source, of_labels=True)
     own = [table for table in found.tables if not finding.is_output(table)]
     tables = [table for table in own if "score" not in table.layout.roles or table.layout.format == RAVEN]
     if tables or options.label_column:

@@ -9,6 +9,7 @@ from pathlib import Path
 from core.errors import InputError
 from core.formats import workbook
 from core.formats.account import counted, quoted
+from core.formats.doubts import YES, doubt
 from core.formats.imagefiles import is_folder, is_image, is_sound, stem, walk
 from core.formats.recordings.tables import Table, is_about_sound, layout_of
 
@@ -128,5 +129,7 @@ def find_tables(source: Path, sheet: str | None, ignored: Sequence[Path | None] 
     return Found(tables, others)
 
 
-def no_tables(source: Path, advice: str = "") -> InputError:
-    return InputError(f"{source} holds no table about recordings. Give {_LIST_HINT}{advice}.")
+def no_tables(source: Path, *, of_labels: bool = False) -> InputError:
+    text = f"{source} holds no table about recordings. Give {_LIST_HINT}"
+    advice = "or, if nobody has labelled the recordings, pass --unlabelled."
+    return InputError(doubt(f"{text};", advice, unlabelled=YES) if of_labels else f"{text}.")
