@@ -36,17 +36,18 @@ class Preview {
   names({ marks, window: [left, top, width, height] }) {
     const placed = [];
     for (const { xywh: [x, y, , h], name, by_model } of marks) {
-      const across = Math.min(Math.max((x - left) / width, 0), 0.75), tall = h / height > 0.25;
+      const length = 0.024 * name.length, from = Math.max((x - left) / width, 0), atRight = from + length > 1;
+      const across = atRight ? Math.max(1 - length, 0) : from, tall = h / height > 0.25;
       const edge = (y + (by_model ? h : 0) - top) / height - (by_model === tall ? 0.07 : 0);
-      const down = Math.min(Math.max(edge, 0), 0.93), end = across + 0.024 * name.length;
+      const down = Math.min(Math.max(edge, 0), 0.93), end = across + length;
       const collides = placed.some((own) => Math.abs(own.down - down) < 0.075 && own.across < end && across < own.end);
       const ofKind = placed.filter((own) => own.by_model === by_model), taxon = name.replace(/ [\d.]+$/, "");
       if (!collides && ofKind.length < MOST_NAMES && ofKind.filter((own) => own.taxon === taxon).length < MOST_ALIKE) {
-        placed.push({ across, down, end, name, taxon, by_model });
+        placed.push({ across, down, end, name, taxon, by_model, atRight });
       }
     }
-    return placed.map(({ across, down, name, by_model }) => make("small",
-      { style: `left: ${100 * across}%; top: ${100 * down}%; background: ${this.styles[by_model].colour}` }, name));
+    return placed.map(({ across, down, name, by_model, atRight }) => make("small",
+      { style: `${atRight && across ? "right: 0" : `left: ${100 * across}%`}; top: ${100 * down}%; background: ${this.styles[by_model].colour}` }, name));
   }
 }
 

@@ -31,7 +31,11 @@ if session.writable():
             with st.expander("No data at hand?"):
                 st.markdown("The sample has drawn camera-trap photos, beetles and sound, with models run on them.")
                 start.offer_sample()
-for title, table in (("Datasets", datasets), ("Runs", runs.drop(columns=["weights_sha256", "seconds"]))):
+listed = {
+    "Datasets": datasets if datasets["drawn"].any() else datasets.drop(columns="drawn"),
+    "Runs": runs.drop(columns=["weights_sha256", "seconds"]).rename(columns={"operating_conf": "conf"}),
+}
+for title, table in listed.items():
     if len(table):
         parts.section(title)
         parts.table(table.assign(created=table["created"].str[:16].str.replace("T", " ")).dropna(axis=1, how="all"))
