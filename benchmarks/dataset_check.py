@@ -2,7 +2,7 @@
 
 python -m benchmarks.dataset_check [--photos 1000] [--hashes 100000] [--dataset PATH]
 
-Without --dataset the photos are drawn: different scenes, and then the frames of a few fixed cameras.
+Without --dataset the photos are drawn: different scenes, the frames of a few fixed cameras, and specimens of one kind.
 """
 
 import argparse
@@ -38,6 +38,21 @@ def draw(folder: Path, photos: int, frames: int) -> Path:
             background = Image.blend(Image.blend(layers[0], layers[1], 0.3), layers[2], 0.2).resize(SIZE)
         photo, (x, y) = background.copy(), rng.uniform(0, 1000, 2)
         ImageDraw.Draw(photo).ellipse((x, y, x + rng.uniform(100, 300), y + rng.uniform(80, 200)), fill="black")
+        path = folder / "ab"[number % 2] / f"{number}.jpg"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        photo.save(path, quality=85)
+    return folder
+
+
+def draw_specimens(folder: Path, photos: int) -> Path:
+    """Each lies on the same plain ground in nearly the same pose, so that every look-alike has to be aligned."""
+    rng = np.random.default_rng(0)
+    for number in range(photos):
+        photo = Image.new("RGB", (320, 320), "linen")
+        pen, middle, half = ImageDraw.Draw(photo), rng.normal(160, 6, 2), (55, 100) * rng.uniform(0.9, 1.1, 2)
+        pen.ellipse((*(middle - half), *(middle + half)), fill="saddlebrown")
+        for spot in middle + half * rng.uniform(-0.6, 0.6, (12, 2)):
+            pen.ellipse((*(spot - 4), *(spot + 4)), fill="black")
         path = folder / "ab"[number % 2] / f"{number}.jpg"
         path.parent.mkdir(parents=True, exist_ok=True)
         photo.save(path, quality=85)
@@ -81,6 +96,8 @@ def main() -> None:
             whole_check("given", options.dataset, workspace)
         for title, frames in (("scenes", 1), ("cameras", FRAMES)) if options.photos else ():
             whole_check(title, draw(Path(scratch, title), options.photos, frames), workspace)
+        if options.photos:
+            whole_check("specimens", draw_specimens(Path(scratch, "specimens"), options.photos), workspace)
     if options.hashes:
         index_alone(options.hashes)
 

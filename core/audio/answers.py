@@ -18,12 +18,11 @@ from core.benchmarks.beans_zero.mapping import NOTHING
 from core.benchmarks.beans_zero.scoring import SCORE_COLUMNS
 from core.errors import InputError
 from core.formats.account import brief, counted
-from core.formats.clip_metadata import column_notes, extra_columns, is_plain
+from core.formats.clip_metadata import ANSWER_FILE, column_notes, extra_columns, is_plain
 from core.formats.jsonfile import json_lines
 from core.formats.text import decode, name_columns, read_bytes, read_table
 from core.formats.workbook import file_and_sheet, is_workbook
 
-_REQUIRED = (("dataset_name", "component"), ("prediction", "answer"), ("label", "gold"))
 _OPTIONAL = (("id", "clip_id"), ("prompt", "instruction_text"), "task", "scores")
 _NAMES = {"dataset_name": "component", "prediction": "answer", "label": "gold", "id": "clip_id"}
 _JSON_START = re.compile(r"\s*(?:(?:#|//).*\n\s*)*[\[{]")
@@ -42,14 +41,14 @@ def read_answers(path: Path) -> tuple[pd.DataFrame, list[str]]:
     if start.startswith(b"PAR1"):
         cells, unread = _read_parquet(path)
     elif is_workbook(start, file):
-        cells = read_table(path, _REQUIRED, _OPTIONAL, verbatim=["prediction"]).rename(index="row {}".format)
+        cells = read_table(path, ANSWER_FILE, _OPTIONAL, verbatim=["prediction"]).rename(index="row {}".format)
     elif _JSON_START.match(text := decode(start, path)):
         cells = _read_json(path)
     else:
         if spaced := _is_spaced(text):
             notes.append(f"{path.name}: a space follows each separator, so spaces round the answers are dropped.")
         verbatim = [] if spaced else ["prediction"]
-        cells = read_table(path, _REQUIRED, _OPTIONAL, verbatim=verbatim).rename(index="line {}".format)
+        cells = read_table(path, ANSWER_FILE, _OPTIONAL, verbatim=verbatim).rename(index="line {}".format)
     if cells.empty:
         raise InputError(f"{path} holds no answers. Each row needs dataset_name, prediction and label.")
     notes += cells.attrs.pop("notes", [])
@@ -113,7 +112,7 @@ def _read_plain_lines(path: Path) -> pd.DataFrame | None:
         return None
     if len(table) != data.count(b"\n") + 1 or any(column.null_count for column in table.columns):
         return None
-    names = name_columns(path, schema.names, _REQUIRED, _OPTIONAL)
+    names = name_columns(path, schema.names, ANSWER_FILE, _OPTIONAL)
     return table.rename_columns(names).to_pandas().rename(index=lambda row: f"line {row + 1}")
 
 
@@ -130,7 +129,7 @@ def _read_json(path: Path) -> pd.DataFrame:
         return pd.DataFrame()
     cells = pd.DataFrame(records, index=places, dtype=object)
     keys = list(cells.columns)
-    cells.columns = name_columns(path, keys, _REQUIRED, _OPTIONAL)
+    cells.columns = name_columns(path, keys, ANSWER_FILE, _OPTIONAL)
     for key in (key for key, name in zip(keys, cells.columns, strict=True) if name in ("prediction", "label")):
         for place, record in zip(places, records, strict=True):
             if key not in record:
@@ -145,7 +144,7 @@ def _read_parquet(path: Path) -> tuple[pd.DataFrame, list[str]]:
     try:
         schema = pq.read_schema(path)
         header = schema.names
-        names = dict(zip(header, name_columns(path, header, _REQUIRED, _OPTIONAL), strict=True))
+        names = dict(zip(header, name_columns(path, header, ANSWER_FILE, _OPTIONAL), strict=True))
         wanted = [key for key, name in names.items() if name in _USED or is_plain(schema.field(key).type)]
         table = pq.read_table(path, columns=wanted)
         columns = {names[key]: _cells(table[key]) for key in wanted}

@@ -17,6 +17,7 @@ TITLES = {
     "birdnet": "BirdNET's output",
     "camtrap-dp": "a Camtrap DP",
     "class-folders": "a folder for each class",
+    "clip-answers": "answers for short sound clips",
     "coco": "COCO JSON",
     "coco-results": "COCO results",
     "cvat": "CVAT XML",

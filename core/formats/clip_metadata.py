@@ -14,6 +14,8 @@ import pyarrow as pa
 from core.formats.account import quoted
 from core.formats.columns import as_text, flattened, safe_names, typed
 
+# The columns that every file of answers for clips has, each with its spellings.
+ANSWER_FILE = (("dataset_name", "component"), ("prediction", "answer"), ("label", "gold"))
 _FIGURES = (
     *("component", "task", "score", "official", "cleaned", "chance", "clips", "labels", "failed", "few_clips", "map"),
     *("score_map", "tie_low", "tie_high", "cider_d", "spice", "spider", "spider_unavailable", "fixed_answer", "quirks"),

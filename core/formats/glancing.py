@@ -1,6 +1,7 @@
 """Tell from the start of one file whether it holds labels or a model's output, without reading it whole."""
 
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,6 +23,7 @@ from core.formats import (
     yolo_text,
 )
 from core.formats.account import TITLES
+from core.formats.clip_metadata import ANSWER_FILE
 from core.formats.imagefiles import is_image, is_sound, stem
 from core.formats.recordings import finding, layouts
 from core.formats.recordings.tables import Table, layout_of
@@ -29,11 +31,12 @@ from core.formats.sniffing import HEAD_BYTES, kind_of
 from core.formats.text import decode, header_key, read_bytes, read_table
 from core.formats.xmlfile import root_tag
 
-# What a file or folder is to a workspace.
-LABELS, UNLABELLED, PREDICTIONS = ROLES = ("labels", "unlabelled", "predictions")
+# What a file or folder is to a workspace. `ANSWERS` are a model's for short clips, each beside its label.
+LABELS, UNLABELLED, PREDICTIONS, ANSWERS = "labels", "unlabelled", "predictions", "answers"
 DATA_YAML = "a YOLO dataset"
 _SCORED = re.compile(r'"(score|conf)"\s*:')
 _BY_ID = re.compile(r'"(image_id"\s*:\s*"?\d+["\s,}]|annotation_id")|\A\s*\[\s*\]')
+_KEY, _OF_PHOTOS = re.compile(r'"([^"\n]*)"\s*:'), re.compile(r'"(bbox|images|filepath|taxon)"\s*:')
 _OF_A_BOX = re.compile(r"(bbox|box)?([xy](min|max|[12]|cent(er|re))?|c[xy]|[wh]|width|height|left|top|right|bottom)")
 
 
@@ -74,7 +77,14 @@ def _of_recordings(path: Path) -> Glance:
     return Glance(path, role_of_table(table), TITLES[layout.format], stems, of_sound=True, columns=layout.header)
 
 
+def _are_answers(columns: Iterable[str]) -> bool:
+    keys = set(map(header_key, columns))
+    return not any(keys.isdisjoint(map(header_key, spellings)) for spellings in ANSWER_FILE)
+
+
 def _of_json(path: Path, kind: str, head: str) -> tuple[str | None, str]:
+    if _are_answers(_KEY.findall(head)) and not _OF_PHOTOS.search(head):
+        return ANSWERS, TITLES["clip-answers"]
     if camtrap_dp.is_descriptor(head, path):
         return LABELS, TITLES["camtrap-dp"]
     if label_studio.is_label_studio(head):
@@ -113,6 +123,8 @@ def _of_table(path: Path, kind: str) -> Glance:
     stems, named = stems_in("\n".join(cells)), any(map(is_image, cells)) or any(map(is_sound, cells))
     if camtrap_dp.is_table(header) or wildlife_insights.is_table(header):
         return Glance(path, LABELS, TITLES["camtrap-dp" if camtrap_dp.is_table(header) else "wildlife-insights"], stems)
+    if _are_answers(header) and not any(map(is_image, cells)):
+        return Glance(path, ANSWERS, TITLES["clip-answers"], stems, columns=header)
     # A column of fractions for each class is a classifier's.
     numbers = rows.loc[:, [not _OF_A_BOX.fullmatch(header_key(name)) for name in rows]]
     fractions = sum(own.str.fullmatch(r"[01]?[.,]\d+|[01]|\S+e-\d+").all() and own.str.contains("[.,]").any()

@@ -7,13 +7,14 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from hashlib import blake2b
 from pathlib import Path
 
 from core.errors import InputError
-from core.formats import beetles, class_folders, recordings, yolo_text
+from core.formats import beetles, class_folders, recordings, workbook, yolo_text
 from core.formats.account import TITLES
 from core.formats.classlist import read_classes
-from core.formats.glancing import DATA_YAML, LABELS, PREDICTIONS, UNLABELLED, Glance, at_file, role_of_table
+from core.formats.glancing import ANSWERS, DATA_YAML, LABELS, PREDICTIONS, UNLABELLED, Glance, at_file, role_of_table
 from core.formats.imagefiles import is_folder, is_image, is_sound, stem, walk
 from core.formats.recordings import finding
 from core.formats.sniffing import DATA_SUFFIXES
@@ -75,6 +76,23 @@ def _listings(top: Path, without: Path | None = None) -> Iterator[Listing]:
             waiting.extend(path for name in found.folders if (path := found.folder / name) != without)
 
 
+def stamp(path: Path, without: Path) -> str:
+    """Differs once the file does or, of a folder, a file in it. Photos and recordings count by their names alone."""
+
+    def state(file: Path) -> object:
+        with suppress(OSError):
+            return (status := file.stat()).st_size, status.st_mtime_ns
+        return None
+
+    digest = blake2b(digest_size=16)
+    if not is_folder(path):
+        digest.update(repr(state(workbook.file_and_sheet(path)[0])).encode())
+    for own in _listings(path, without):
+        states = [state(own.folder / name) for name in own.files if not (is_image(name) or is_sound(name))]
+        digest.update(repr((own.files, states)).encode() * bool(own.files))
+    return digest.hexdigest()
+
+
 def _things(listings: Sequence[Listing]) -> list[Glance]:
     """Files that come one a photo or recording count as their folder."""
     things, opened = list[Glance](), 0
@@ -84,7 +102,7 @@ def _things(listings: Sequence[Listing]) -> list[Glance]:
             for name in names[:12] if opened < _OPENED else ():
                 path, opened = own.folder / name, opened + 1
                 with suppress(OSError):
-                    if not path.stat().st_size or (found := at_file(path)).role not in (LABELS, PREDICTIONS):
+                    if not path.stat().st_size or (found := at_file(path)).role in (None, UNLABELLED):
                         continue
                     if found.title not in _ONE_A_PHOTO and not (found.of_sound and len(names) > 12):
                         things.append(found)
@@ -127,7 +145,10 @@ def at_folder(folder: Path, things: Sequence[Glance]) -> Glance:
     """`things` are those in it. Folders of photos with numbers in their names are taken for places or cameras."""
     if beetles.benchmark_folder(folder):
         return Glance(folder, LABELS)
-    if all(own.of_sound or own.title == "a table" for own in things) and recordings.recognises(folder):
+    of_sound = all(own.of_sound or own.title == "a table" or own.role == ANSWERS for own in things)
+    if of_sound and any(own.role == ANSWERS for own in things):
+        return Glance(folder, ANSWERS)
+    if of_sound and recordings.recognises(folder):
         return _of_recordings(folder)
     if things:
         alike = [own for own in things if own.role == things[0].role]
@@ -165,8 +186,13 @@ def _nearest(path: Path, find: Callable[[list[Listing]], list[Path]]) -> list[Pa
 
 
 def predictions_near(path: Path, stems: frozenset[str]) -> list[Path]:
-    """Those that name any of these photos or recordings."""
-    return _nearest(path, lambda own: [x.path for x in _things(own) if x.role == PREDICTIONS and x.stems & stems])
+    """Those that name any of these photos or recordings. Ids could be any dataset's, so they must lie beside it."""
+    folder = path if is_folder(path) else path.parent
+
+    def fits(thing: Glance) -> bool:
+        return thing.role == PREDICTIONS and bool(thing.stems & stems or (thing.by_id and thing.path.parent == folder))
+
+    return _nearest(path, lambda listings: [thing.path for thing in _things(listings) if fits(thing)])
 
 
 def media_near(path: Path, stems: frozenset[str]) -> list[Path]:

@@ -23,6 +23,9 @@ from core.store.datasets import portable, save_dataset
 from core.store.entries import StoredDataset, StoredRun
 from core.tasks.saving import Output, save_output
 
+# Options that tell of the photos or recordings, where predictions make their own dataset.
+OF_ITEMS = ("images", "metadata", "taxonomy")
+
 
 def add_dataset(
     store: Store,
@@ -75,7 +78,7 @@ def import_into(
     store: Store, dataset: str, path: Path | str | Upload, *, name: str, unlabelled: bool = False, **reading: Any
 ) -> tuple[StoredRun, list[str]]:
     """With `unlabelled`, a dataset that does not exist is made from the predictions. Returns its notes too."""
-    of_items = {key: own for key in ("images", "metadata", "taxonomy") if (own := reading.pop(key, None))}
+    of_items = {key: own for key in OF_ITEMS if (own := reading.pop(key, None))}
     if unlabelled and all(own.name != dataset for own in store.datasets()):
         return _import_with_items(store, dataset, path, name, of_items, reading)
     stored = store.dataset(dataset)

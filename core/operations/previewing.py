@@ -21,12 +21,11 @@ from core.tasks.saving import Output, save_output
 
 # Options that have a say in storing a dataset, and none in reading it.
 OF_STORING = ("roles", "max_detections")
-_OF_ITEMS = ("images", "metadata", "taxonomy")
 # Words that tell what a file is, and not which study it is from.
 _COMMON = re.compile(
     r"annotations?|labels?|data(set|package)?|truth|ground|gts?|instances|default|coco|yolo|(pascal)?voc|cvat|format"
     r"|pred(iction)?s?|results?|out(put)?|det(ection)?s?|runs?|detect|exp|export|obj|train|val(id)?|test|images|photos"
-    r"|observations|media|json|csv|txt|v?\d*",
+    r"|answers?|observations|media|json|csv|txt|v?\d*",
     re.IGNORECASE,
 )
 
@@ -56,7 +55,7 @@ def read(store: Store, source: Path | Upload, role: str, dataset: str | None, op
     if dataset is not None:
         stored = store.dataset(dataset)
         return Reading(source, given, stored.truth, stored, *importing.read_run(store, stored.truth, source, given))
-    of_items = {key: given.pop(key) for key in _OF_ITEMS if key in given}
+    of_items = {key: given.pop(key) for key in importing.OF_ITEMS if key in given}
     truth, output, provenance = importing.read_with_items(store, source, of_items, given)
     return Reading(source, given, truth, None, output, provenance)
 
@@ -77,7 +76,7 @@ def keep(store: Store, reading: Reading, dataset: str, run: str, **storing: Any)
     elif reading.dataset in store.datasets():
         save_output(store, reading.dataset, run, reading.output, reading.provenance or {})
     else:
-        raise InputError(f"The dataset '{reading.dataset.name}' has changed since the file was read. Read it again.")
+        raise InputError(f"The dataset '{reading.dataset.name}' has changed since the file was read. Press Read again.")
 
 
 @lru_cache(4)

@@ -49,8 +49,14 @@ def on_disk(options: Mapping[str, Any]) -> Iterator[OnDisk]:
     with tempfile.TemporaryDirectory() as scratch:
         paths = {key: Path(scratch, "uploads", key, Path(own.name).name).resolve() for key, own in uploads.items()}
         for key, path in paths.items():
-            path.parent.mkdir(parents=True)
-            path.write_bytes(uploads[key].content)
+            try:
+                path.parent.mkdir(parents=True)
+                path.write_bytes(uploads[key].content)
+            except OSError as error:
+                raise InputError(
+                    f"The upload of {path.name} cannot be put down to be read ({error.strerror}). "
+                    "See that the disk has room, or add the file by its path."
+                ) from error
         saved = OnDisk({**options, **paths}, [path.parent for path in paths.values()])
         try:
             if "path" in paths and names_other_files(paths["path"]):

@@ -19,7 +19,8 @@ from core.schema.tables import XYWH, Identifications, Truth
 from core.tasks.presence.listening import clock
 from core.tasks.saving import Output
 
-_CARDS, _PROBED, _SIDE, _MOST_BOXES = 4, 2000, 720, 150
+CARDS, SPECTROGRAM = 4, (480, 360)
+_PROBED, _SIDE, _MOST_BOXES = 2000, 720, 150
 # A photo is shown in part where its boxes are under this share of its side. The part is so many boxes across.
 _TINY, _ACROSS = 0.05, 11
 _SECONDS, _LOWEST_SCORE = 10.0, 0.2
@@ -115,7 +116,7 @@ def _spectrogram(truth: Truth, output: Output | None, image_id: int) -> Card | N
     rows = rows.dropna(subset="start").sort_values("by_model", ascending=False, kind="stable")
     start = max(float(rows["start"].iat[0]) - 2, 0.0) if len(rows) else 0.0
     heard = excerpts.pictured(read_span(path, path.name, start, start + _SECONDS), start)
-    (width, height), top = (480, 360), heard["top_khz"] * 1000
+    (width, height), top = SPECTROGRAM, heard["top_khz"] * 1000
     across = width / max(heard["end"] - start, 1e-3)
     low, high = (rows[name].astype(float).fillna(own).clip(0, top) for name, own in (("low", 0), ("high", top)))
     rows = rows.assign(x=(rows["start"] - start) * across, w=(rows["end"] - rows["start"]) * across)
@@ -129,9 +130,9 @@ def cards(truth: Truth, output: Output | None, turn: int = 0) -> list[Card]:
     among = previews.covered(truth, output)
     probed = among[:: len(among) // _PROBED + 1]
     among = np.array([n for n in probed if _path(truth, n)] or among, int)
-    ids = previews.telling_images(truth, output, among, _CARDS * (turn + 1))
+    ids = previews.telling_images(truth, output, among, CARDS * (turn + 1))
     found = []
-    for image_id in ids[-_CARDS:] if len(ids) > _CARDS * turn else np.roll(ids, -_CARDS * turn)[:_CARDS]:
+    for image_id in ids[-CARDS:] if len(ids) > CARDS * turn else np.roll(ids, -CARDS * turn)[:CARDS]:
         with suppress(TaxonlensError):  # the account names the files that are damaged
             found.append((_photo if truth.seconds is None else _spectrogram)(truth, output, int(image_id)))
     return [card for card in found if card]

@@ -26,6 +26,13 @@ def labels_of(truth: Truth) -> pd.DataFrame:
     return truth.specimens if truth.calls is None else truth.calls
 
 
+def _counted_labels(truth: Truth, output: Output | None) -> pd.DataFrame:
+    """Those that scores are over: no crowd regions, and none on the images that a model did not reach."""
+    labels = labels_of(truth)
+    labels = labels[~labels["crowd"].astype(bool)] if "crowd" in labels else labels
+    return labels[np.isin(labels["image_id"], covered(truth, output))]
+
+
 def answers_of(output: Output) -> pd.DataFrame:
     """The finest that a model gave, each with its image_id, label_id and score. Classifier records give none."""
     if isinstance(output, Predictions):
@@ -51,7 +58,7 @@ def counts(truth: Truth, output: Output | None) -> dict[str, str]:
     if truth.seconds is not None and (seconds := float(np.nansum(truth.seconds))):
         found |= {"Hours": f"{seconds / 3600:,.1f}"} if seconds >= 3600 else {"Minutes": f"{seconds / 60:.1f}"}
     if truth.labelled:
-        labels = labels_of(truth)
+        labels = _counted_labels(truth, output)
         found |= {"Labels": f"{len(labels):,}", "Taxa": f"{labels['category_id'].nunique():,}"}
         found |= {"Splits": f"{len(truth.splits):,}"}
     return found
@@ -60,7 +67,7 @@ def counts(truth: Truth, output: Output | None) -> dict[str, str]:
 def taxa(truth: Truth, output: Output | None) -> pd.DataFrame:
     """The commonest first: each taxon with its labels, or each of a model's classes with the taxon that it is."""
     names = truth.categories["name"].to_numpy(object)
-    labelled = np.bincount(labels_of(truth)["category_id"].to_numpy(int), minlength=len(names))
+    labelled = np.bincount(_counted_labels(truth, output)["category_id"].to_numpy(int), minlength=len(names))
     if output is None or isinstance(output, Identifications):
         rows = pd.DataFrame({"Taxon": names, "Labels": labelled})[: len(names) * truth.labelled]
         return rows.sort_values("Labels", ascending=False, kind="stable")

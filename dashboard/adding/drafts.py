@@ -12,12 +12,11 @@ from typing import Any
 import streamlit as st
 
 from core import TaxonlensError
-from core.handles.intake import LABELS, OF_STORING, PREDICTIONS, Chosen, Preview, Upload
+from core.handles import intake
+from core.handles.intake import LABELS, OF_ITEMS, OF_STORING, PREDICTIONS, Chosen, Preview, Upload
 from dashboard import link, session
 
 KEY = "draft"
-# Answers that hold for the photos or recordings, whatever the file is taken for.
-_OF_ITEMS = ("images", "metadata", "taxonomy")
 _MOST_DRAFTS, _MOST_BYTES = 500, 500 * 1024**2
 
 
@@ -92,7 +91,9 @@ def go(draft: Draft, **changes: Any) -> None:
 def read_as(draft: Draft, role: str) -> None:
     assert draft.chosen is not None
     dataset = draft.chosen.dataset(session.workspace(), draft.added) if role == PREDICTIONS else None
-    kept = {name: own for name, own in draft.options.items() if name in _OF_ITEMS and dataset is None}
+    # What is known of the photos or recordings holds for any dataset that is made of them.
+    makes_dataset = dataset is None and role != intake.ANSWERS
+    kept = {name: own for name, own in draft.options.items() if name in OF_ITEMS and makes_dataset}
     go(draft, role=role, dataset=dataset, options=kept, asking=None, reading=_token())
 
 
@@ -100,7 +101,7 @@ def choose(draft: Draft, source: Path | Upload) -> None:
     chosen = Chosen.of(source)
     if isinstance(source, Path):
         st.session_state["_browsed"] = source.parent
-    read_as(replace(draft, chosen=chosen, options={}), chosen.role)
+    read_as(replace(draft, chosen=chosen, options={}), chosen.role(output_wanted=draft.added is not None))
 
 
 def score_on(draft: Draft, dataset: str | None) -> None:
@@ -123,7 +124,7 @@ def _preview(reading: str, _draft: Draft) -> Preview | str:
     assert _draft.chosen is not None
     source = _draft.chosen.read_for(_draft.role)
     try:
-        return Preview(session.workspace(), source, _draft.role, _draft.dataset, _draft.options)
+        return intake.preview(session.workspace(), source, _draft.role, _draft.dataset, _draft.options)
     except TaxonlensError as error:
         return error.args[0] if isinstance(error.args[0], str) else str(error)
 

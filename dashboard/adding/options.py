@@ -7,9 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from core.handles import intake
-from core.handles.intake import LABELS, PREDICTIONS, UNLABELLED, Doubt, Upload
+from core.handles.intake import ANSWERS, LABELS, PREDICTIONS, UNLABELLED, Doubt, Upload
+from core.schema.tables import KNOWN, SHIFTED, TRAIN, UNSEEN
 
-FOLDER, FILE, CHOICE, WORD, NUMBER, SWITCH, OWN = "folder", "file", "choice", "word", "number", "switch", "own"
+FOLDER, FILE, CHOICE, WORD, NUMBER, SWITCH = "folder", "file", "choice", "word", "number", "switch"
+# A choice for each of several things, such as the splits.
+EACH = "each"
 # Predictions that make their own dataset take some of a dataset's options.
 ITEMS = "items"
 _DATASETS, _SCORED, _ALL = (LABELS, UNLABELLED), (LABELS, PREDICTIONS), (LABELS, UNLABELLED, PREDICTIONS)
@@ -38,6 +41,17 @@ _SCALES = {
     "percent": "Percentages",
     "softmax": "Logits, of classes that exclude each other",
     "sigmoid": "Logits, of classes that may occur together",
+}
+_SPLIT_ROLES = {
+    TRAIN: "The model was trained on it",
+    KNOWN: "Trained taxa, photographed alike",
+    SHIFTED: "Trained taxa, photographed otherwise",
+    UNSEEN: "Taxa that the model never saw",
+}
+_TASKS = {
+    "classification": "Name the one sound in a clip",
+    "detection": "Name all that are in a clip, or none",
+    "captioning": "Describe a clip in a sentence",
 }
 _BOXES = {own: (words := intake.describe_boxes(own))[0].upper() + words[1:] for own in intake.BOX_FORMATS}
 OPTIONS = {
@@ -85,19 +99,31 @@ OPTIONS = {
         "SpeciesNet's answers", "Which of SpeciesNet's answers are to be scored?", CHOICE, (PREDICTIONS,),
         {"ensemble": "Its final answers", "classifier": "Its classifier's", "detector": "Its detector's"}, False,
     ),
-    "sheet": Option("Sheet", "Which sheet of the workbook is meant?", WORD, _ALL),
+    "sheet": Option("Sheet", "Which sheet of the workbook is meant?", WORD, (*_ALL, ANSWERS)),
     "group_by": Option(
         "Units of sampling", "Which column says what was sampled together?", WORD, _DATASETS, {"none": "None"},
         about="Photos of one site are alike, so intervals count sites, and not photos, as the units.",
     ),
     "sequence_gap": Option(
         "Gap between sequences", "After how many seconds does a camera start a new sequence?", NUMBER, _DATASETS,
-        sound=False,
+        sound=False, about="Photos that follow each other more closely count as one visit. Half an hour is 1800.",
     ),
     "duration": Option(
         "Length of recordings", "How many seconds does each recording last?", NUMBER, (*_DATASETS, ITEMS), sound=True
     ),
-    "roles": Option("Roles of splits", "What is each split for?", OWN, (LABELS,)),
+    "roles": Option("Roles of splits", "What is each split for?", EACH, (LABELS,), _SPLIT_ROLES),
+    "tasks": Option(
+        "Tasks", "What was the model asked to do?", EACH, (ANSWERS,), _TASKS,
+        about="A component is a set of clips with one task. One without a task is kept, but not scored.",
+    ),
+    "match": Option(
+        "Reading of answers", "What are the model's answers?", CHOICE, (ANSWERS,),
+        {"exact": "Names, to be taken as written", "nearest": "Free text, to be moved to the nearest label"},
+    ),
+    "clips": Option(
+        "Sound of the clips", "Where are the clips?", FOLDER, (ANSWERS,),
+        about="Choose the table of their files, labels and ids, or the folder that has it or their Parquet files.",
+    ),
     "max_detections": Option(
         "Boxes scored on a photo", "How many of a model's boxes are scored on each photo?", NUMBER, (LABELS,),
         sound=False, about="The best 100 are, or 1,000 where photos are crowded.",
@@ -117,7 +143,7 @@ _FLAG = re.compile(r"(?<![\w'-])--([a-z-]+)")
 
 
 def _named(flag: str) -> str:
-    return {"sounds": "images", "role": "roles"}.get(flag, flag.replace("-", "_"))
+    return {"sounds": "images", "role": "roles", "task": "tasks"}.get(flag, flag.replace("-", "_"))
 
 
 def plain(text: str) -> str:
@@ -133,7 +159,8 @@ def settled_by(text: str) -> Mapping[str, tuple[Any, ...]]:
     """The options that would settle a message, each with the values to offer."""
     if isinstance(text, Doubt):
         return text.options
-    return {name: tuple(OPTIONS[name].words) for flag in _FLAG.findall(text) if (name := _named(flag)) in OPTIONS}
+    named = {name: OPTIONS[name] for flag in _FLAG.findall(text) if (name := _named(flag)) in OPTIONS}
+    return {name: () if own.control == EACH else tuple(own.words) for name, own in named.items()}
 
 
 def in_words(name: str, value: Any) -> str:

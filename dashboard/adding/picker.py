@@ -49,7 +49,7 @@ def short(path: Path) -> str:
     return md("/".join(path.parts[-2:]))
 
 
-def pick(draft: Draft, take: Take, *, files: bool = True, folders: bool = True) -> None:
+def pick(draft: Draft, take: Take, *, files: bool = True, folders: bool = True, uploads: bool = True) -> None:
     """Paths are only for visitors at this machine."""
     state, typed, sent = st.session_state, drafts.key("path"), drafts.key("upload")
 
@@ -72,7 +72,7 @@ def pick(draft: Draft, take: Take, *, files: bool = True, folders: bool = True) 
             f"Or paste the path of {what}", key=typed, placeholder="Then press Enter",
             on_change=link.when_moved(guarded(paste)),
         )  # fmt: skip
-    if files:
+    if uploads:
         label = "Or upload one file" if session.local() else "Upload one file"
         other.file_uploader(label, key=sent, on_change=link.when_moved(guarded(upload)))
 

@@ -10,20 +10,13 @@ import streamlit as st
 from core import InputError
 from core.handles import intake
 from core.handles.intake import PREDICTIONS, UNLABELLED, Preview, Upload
-from core.schema.tables import KNOWN, SHIFTED, TRAIN, UNSEEN
 from dashboard import link, session
 from dashboard.adding import drafts, picker
 from dashboard.adding.drafts import Draft
-from dashboard.adding.options import CHOICE, FILE, FOLDER, ITEMS, NUMBER, OPTIONS, OWN, SWITCH, in_words, settled_by
+from dashboard.adding.options import CHOICE, EACH, FILE, FOLDER, ITEMS, NUMBER, OPTIONS, SWITCH, in_words, settled_by
 from dashboard.text import md
 
 _BUTTONS, _MOST_CLASSES = 6, 60
-_ROLES = {
-    TRAIN: "The model was trained on it",
-    KNOWN: "Trained taxa, photographed alike",
-    SHIFTED: "Trained taxa, photographed otherwise",
-    UNSEEN: "Taxa that the model never saw",
-}
 
 
 def applicable(draft: Draft) -> list[str]:
@@ -36,7 +29,7 @@ def applicable(draft: Draft) -> list[str]:
 
 def still_open(draft: Draft, notes: Sequence[str]) -> tuple[list[tuple[list[str], dict[str, Any]]], list[str]]:
     """The doubts that are not answered yet, in groups with the options that settle them; and the other notes."""
-    open_to = {*applicable(draft), "dataset"} - (draft.options.keys() - {"label_map"})
+    open_to = {*applicable(draft), "dataset"} - (draft.options.keys() - {"label_map", "tasks"})
     groups, others = list[tuple[list[str], dict[str, Any]]](), []
     for note in notes:
         if not (asked := {name: own for name, own in settled_by(note).items() if name in open_to}):
@@ -97,12 +90,14 @@ def ask(draft: Draft, options: Mapping[str, Sequence[Any]], key: str) -> None:
             with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
                 st.markdown(f"{'Or: ' * bool(asked)}**{_question(draft, name)}**", width="content")
                 asked += 1
-                if values and option.control != FILE:
+                if values and option.control not in (FILE, EACH):
                     _values(draft, name, values, own)
                     continue
                 _nearby(draft, name, own)
                 label = {"classes": "Give the names…", "label_map": "Join them…", "images": "Choose a folder…"}
                 st.button(label.get(name, "Answer…"), own, on_click=_open, args=[draft, name, values])
+        elif name in OPTIONS and OPTIONS[name].control == FOLDER and not session.local():
+            st.caption("A folder can be chosen only at the machine on which the dashboard runs.")
 
 
 def answers(draft: Draft) -> None:
@@ -122,12 +117,10 @@ def more(draft: Draft, preview: Preview | None) -> None:
     assert draft.chosen is not None
     glance = draft.chosen.glance
     offered: dict[str, Sequence[Any]] = {"label_column": glance.columns, "score_column": glance.columns}
-    if preview:
-        offered |= {"group_by": [*preview.columns, "none"], "roles": preview.splits}
-        offered |= {"label_map": preview.classes, "split": preview.splits if len(preview.splits) > 1 else ()}
+    offered |= preview.offered if preview else {}
     with st.expander("More options"), st.container(horizontal=True, gap="xsmall"):
         for name in applicable(draft):
-            if OPTIONS[name].sound in (None, glance.of_sound) and (preview or name != "roles"):
+            if OPTIONS[name].sound in (None, glance.of_sound) and (preview or OPTIONS[name].control != EACH):
                 st.button(
                     f"{OPTIONS[name].title}…", f"more-{name}", on_click=_open, args=[draft, name, offered.get(name, ())]
                 )
@@ -144,7 +137,7 @@ def one_question(draft: Draft) -> None:
         _file(draft, name)
     else:
         with st.form(drafts.key("answer"), border=False):
-            value = _roles(draft) if option.control == OWN else _typed(draft, name)
+            value = _each(draft, name) if option.control == EACH else _typed(draft, name)
             _submit(draft, name, value)
     st.button("Back to the preview", icon=":material/arrow_back:", on_click=lambda: drafts.go(draft, asking=None))
 
@@ -167,23 +160,26 @@ def _typed(draft: Draft, name: str) -> Any:
     return st.text_input(option.title, given or "", width=320).strip()
 
 
-def _roles(draft: Draft) -> dict[str, str]:
-    def role(split: str) -> str | None:
-        given = draft.options.get("roles", {}).get(split)
-        index = list(_ROLES).index(given) if given else None
-        return st.selectbox(
-            md(split), list(_ROLES), index, _ROLES.__getitem__, placeholder="Let Taxonlens decide", width=360
-        )
+def _each(draft: Draft, name: str) -> dict[str, str]:
+    words, given = OPTIONS[name].words, draft.options.get(name, {})
 
-    return {split: own for split in draft.offered if (own := role(split))}
+    def choice(thing: str) -> str | None:
+        index = list(words).index(given[thing]) if thing in given else None
+        return st.selectbox(md(thing), list(words), index, words.__getitem__, placeholder="As it is", width=320)
+
+    with st.container(horizontal=True):
+        return {thing: own for thing in dict.fromkeys((*given, *draft.offered)) if (own := choice(thing))}
 
 
 def _joined(draft: Draft) -> dict[str, str]:
     given = draft.options.get("label_map")
     joined = dict(given) if isinstance(given, Mapping) else {}
     taxa = intake.taxa_of(session.workspace(), str(draft.dataset))
+    classes = list(dict.fromkeys((*joined, *draft.offered)))
+    if len(classes) > _MOST_CLASSES:
+        st.caption(f"These are the first {_MOST_CLASSES} of {len(classes):,} classes. For more, give a table below.")
     with st.container(horizontal=True):
-        for n, name in enumerate(list(dict.fromkeys((*joined, *draft.offered)))[:_MOST_CLASSES]):
+        for n, name in enumerate(classes[:_MOST_CLASSES]):
             index = taxa.index(joined[name]) if joined.get(name) in taxa else None
             joined[name] = st.selectbox(
                 md(name), taxa, index, key=drafts.key(f"join-{n}"), placeholder="As it is", width=240
@@ -192,10 +188,12 @@ def _joined(draft: Draft) -> dict[str, str]:
 
 
 def _file(draft: Draft, name: str) -> None:
+    is_file = OPTIONS[name].control == FILE
+
     def take(source: Path | Upload) -> None:
         if name == "images" and isinstance(source, Path) and not source.is_dir():
             source = source.parent
-        elif name != "images" and isinstance(source, Path) and source.is_dir():
+        elif is_file and isinstance(source, Path) and source.is_dir():
             raise InputError(f"{source} is a folder. Choose the file in it.")
         drafts.answer(draft, name, source)
 
@@ -208,4 +206,4 @@ def _file(draft: Draft, name: str) -> None:
     elif name == "label_map" and draft.offered and draft.dataset and intake.taxa_of(session.workspace(), draft.dataset):
         with st.form(drafts.key("answer"), border=False):
             _submit(draft, name, _joined(draft))
-    picker.pick(draft, take, files=name != "images", folders=name == "images")
+    picker.pick(draft, take, files=name != "images", folders=not is_file, uploads=is_file)

@@ -4,6 +4,7 @@ import pytest
 from streamlit import config
 
 from core.operations import importing
+from dashboard.adding import drafts
 from tests.dashboard.adding import choose, give, keep, press, said
 from tests.formats import files
 from tests.formats import test_labelling_tools as tools
@@ -80,6 +81,28 @@ def test_one_files_answers_never_reach_the_next_and_a_file_is_read_once(page, wo
     keep(app, run="second")
     assert (len(read), workspace.provenance("second")["settings"]) == (1, {})
     assert workspace.metrics("second").iloc[0]["ap"] == pytest.approx(1)
+
+
+def test_a_preview_that_is_read_afresh_by_the_last_click_is_shown_before_it_is_stored(open_page, workspace, tmp_path):
+    app = open_page("data")
+    choose(app, write(tmp_path / "a.json", coco()))
+    write(tmp_path / "a.json", coco([(1, 1, [140, 50, 120, 60])]))
+    drafts._preview.clear()  # as after half an hour
+    assert "Look once more" in keep(app) and workspace.datasets().empty
+    keep(app)
+    assert workspace.datasets()["specimens"].tolist() == [1]
+
+
+def test_answers_for_clips_lead_to_their_run(open_page, workspace):
+    app = open_page("data")
+    choose(app, ("a.csv", "component,answer,label\n*pond*,Barred Owl,Barn Owl\n*pond*,Wren,Wren\n"))
+    press(app, "Answer…")
+    app.selectbox[0].select("classification")
+    assert "*pond*: the nearest label was taken" in press(app, "Use this")
+    press(app, "Names, to be taken as written")
+    keep(app, run="owls")
+    assert app.query_params["run"] in ("owls", ["owls"])
+    assert workspace.metrics("owls")["score"].iat[0] == 0.5
 
 
 def test_the_account_keeps_failed_empty_and_absent_images_apart(page, workspace):

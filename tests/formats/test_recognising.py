@@ -8,9 +8,9 @@ import pytest
 
 from core import InputError
 from core.formats.doubts import Doubt
-from core.handles.intake import LABELS, PREDICTIONS, UNLABELLED, Chosen, Preview, pasted_path
+from core.handles.intake import ANSWERS, LABELS, PREDICTIONS, UNLABELLED, Chosen, pasted_path, predictions_near
 from tests.formats import files
-from tests.formats.files import FILES, NAMES, coco, results, write
+from tests.formats.files import FILES, coco, results, write
 from tests.formats.sound_files import OWL, birdnet, raven
 
 SCORED = coco()
@@ -29,6 +29,10 @@ SCORED["annotations"] = [own | {"score": 0.5} for own in SCORED["annotations"]]
         ("a.csv", "file;label;confidence\na.jpg;fox;0,9\n", PREDICTIONS),
         ("a.csv", "file,fox,deer\na.jpg,0.9,0.1\n", PREDICTIONS),
         ("a.csv", "file\na.jpg\n", UNLABELLED),
+        ("a.jsonl", '{"dataset_name": "pond", "prediction": "Rail", "label": "Wren"}\n', ANSWERS),
+        ("a.json", [{"component": "pond", "answer": {"Rail": 0.9}, "gold": "Wren"}], ANSWERS),
+        ("a.csv", "id,Component,Answer,Label\na.wav,pond,Rail,Wren\n", ANSWERS),
+        ("a.csv", "file,dataset_name,prediction,label\na.jpg,pond,fox,deer\n", PREDICTIONS),
         ("set/a.txt", "0 0.5 0.5 0.1 0.1\n", LABELS),
         ("set/a.txt", "0 0.5 0.5 0.1 0.1 0.9\n", PREDICTIONS),
         ("a.Table.1.selections.txt", raven((1, 2, OWL[1])), LABELS),
@@ -38,8 +42,8 @@ SCORED["annotations"] = [own | {"score": 0.5} for own in SCORED["annotations"]]
 )
 def test_a_file_and_its_folder_are_recognised(tmp_path, name, content, role):
     path = write(tmp_path / "study" / name, content)
-    assert Chosen.of(path).role == role
-    assert role == UNLABELLED or Chosen.of(tmp_path / "study").role == role
+    assert Chosen.of(path).role() == role
+    assert role == UNLABELLED or Chosen.of(tmp_path / "study").role() == role
 
 
 @pytest.mark.parametrize(("folders", "role"), [(["fox", "deer"], LABELS), (["CAM1", "CAM2"], UNLABELLED)])
@@ -47,8 +51,8 @@ def test_photos_in_folders_are_taken_for_taxa_unless_the_folders_are_numbered(tm
     for name in folders:
         files.photos(tmp_path / "all" / name)
     chosen = Chosen.of(tmp_path / "all")
-    assert (chosen.role, chosen.sorted_into) == (role, sorted(folders))
-    assert Chosen.of(tmp_path / "all" / folders[0] / FILES[1]).role == UNLABELLED
+    assert (chosen.role(), chosen.sorted_into) == (role, sorted(folders))
+    assert Chosen.of(tmp_path / "all" / folders[0] / FILES[1]).role() == UNLABELLED
 
 
 def test_predictions_go_to_the_dataset_whose_photos_they_name(workspace, tmp_path):
@@ -63,19 +67,15 @@ def test_predictions_go_to_the_dataset_whose_photos_they_name(workspace, tmp_pat
     assert dataset(results(image=lambda key: f"unknown_{key}.jpg")) is None
 
 
-def test_the_preview_draws_the_files_own_boxes_and_stores_what_the_command_would(workspace, tmp_path):
-    photos, labels = files.photos(tmp_path / "photos"), write(tmp_path / "meadow.json", truth := coco())
-    preview = Preview(workspace, labels, LABELS, None, {"images": photos})
-    assert preview.counts == {"Photos": "5", "Labels": "12", "Taxa": "3", "Splits": "1"}
-    for card in (*preview.cards(), *preview.cards(1), *preview.cards(5)):
-        own = [x for x in truth["annotations"] if FILES[x["image_id"]] == card.caption]
-        assert [(x["xywh"], x["name"]) for x in card.marks] == [(x["bbox"], NAMES[x["category_id"] - 1]) for x in own]
-        assert card.jpeg
-    assert workspace.datasets().empty and preview.names()[0] == "meadow"
-    for _ in range(2):
-        preview.keep("meadow")
-    assert workspace.open_dataset("meadow").notes == workspace.add_dataset("same", labels, images=photos)
-    assert preview.names()[0] == "meadow-2"
+def test_after_a_studys_labels_its_folder_means_its_output_and_ids_are_offered_only_from_beside(workspace, tmp_path):
+    workspace.add_dataset("d", write(tmp_path / "a/b/c/study/truth.json", coco()))
+    write(tmp_path / "a/b/c/other/found.json", results())
+    assert predictions_near(workspace, "d") == []
+    found = write(tmp_path / "a/b/c/study/found.json", results())
+    assert predictions_near(workspace, "d") == [found]
+    chosen = Chosen.of(found.parent)
+    assert (chosen.role(), chosen.role(output_wanted=True)) == (LABELS, PREDICTIONS)
+    assert chosen.read_for(PREDICTIONS) == found
 
 
 def test_a_refusal_carries_its_option_and_choices(workspace, tmp_path):

@@ -13,7 +13,8 @@ from core import Workspace
 from core.errors import InputError, TaxonlensError
 from core.formats import read_predictions, read_truth
 from core.formats.recordings import read_checked_detections, recording_ids, windows
-from core.handles.intake import PREDICTIONS, Preview, Upload
+from core.handles import intake
+from core.handles.intake import PREDICTIONS, Upload
 from tests.formats.files import write
 from tests.formats.sound_files import OWL, STAMP, WREN, birdnet, forest, heard_in, lines, raven
 from tests.formats.test_any_input import with_bytes_changed
@@ -192,7 +193,7 @@ def test_a_raven_export_reads_back(tmp_path, truth, out):
 
 def test_an_upload_makes_a_dataset_with_lengths(tmp_path):
     workspace, packed = Workspace(tmp_path), gzip.compress(birdnet("csv", HEARD).encode())
-    preview = Preview(workspace, Upload("all.csv.gz", packed), PREDICTIONS, None, {"duration": 60})
+    preview = intake.preview(workspace, Upload("all.csv.gz", packed), PREDICTIONS, None, {"duration": 60})
     preview.keep("forest", "net")
     assert workspace._store.dataset("forest").truth.seconds.tolist() == [60, 60]
     assert "Read BirdNET's output: 3 detections of 2 classes in 2 recordings." in preview.notes

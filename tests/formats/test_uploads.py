@@ -8,22 +8,23 @@ import pytest
 
 from core import InputError
 from core.formats import read_label_map
-from core.handles.intake import LABELS, PREDICTIONS, Preview, Upload
+from core.handles import intake
+from core.handles.intake import LABELS, PREDICTIONS, Upload
 from tests.formats.files import NAMES, coco, results
 
 
 def test_no_record_of_an_upload_names_its_temporary_folder(workspace, tmp_path, monkeypatch):
     (scratch := tmp_path / "scratch").mkdir()
     monkeypatch.setattr(tempfile, "tempdir", str(scratch))
-    Preview(workspace, Upload("labels.json", json.dumps(coco()).encode()), LABELS, None, {}).keep("d")
+    intake.preview(workspace, Upload("labels.json", json.dumps(coco()).encode()), LABELS, None, {}).keep("d")
     dataset, found = workspace.open_dataset("d"), Upload("found.json", json.dumps(results()).encode())
     label_map = Upload("map.csv", f"from,to\n{NAMES[0]},{NAMES[0]}\n".encode())
-    Preview(workspace, found, PREDICTIONS, "d", {"label_map": label_map}).keep("d", "r")
+    intake.preview(workspace, found, PREDICTIONS, "d", {"label_map": label_map}).keep("d", "r")
     made = workspace.provenance("r")
     assert (made["source"], made["settings"]) == ("an upload of found.json", {"label_map": "map.csv"})
     assert str(scratch) not in json.dumps([made, dataset._stored.meta])
     with pytest.raises(InputError, match=r"^cut\.json"):
-        Preview(workspace, Upload("cut.json", found.content[:-9]), PREDICTIONS, "d", {})
+        intake.preview(workspace, Upload("cut.json", found.content[:-9]), PREDICTIONS, "d", {})
 
 
 def test_a_key_that_is_given_twice_is_named(workspace, tmp_path):

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 import pandas as pd
 
 from core.errors import InputError
+from core.formats.doubts import doubt
 from core.resources import data_path
 
 CLASSIFICATION, DETECTION, CAPTIONING = TASKS = ("classification", "detection", "captioning")
@@ -56,19 +57,17 @@ def resolve_tasks(rows: pd.DataFrame, given: Mapping[str, str] | str | None) -> 
         task = named.get(component) or BENCHMARK_TASKS.get(component) or others or _stated_task(rows, component)
         tasks[component] = task and task.strip().lower()
         if task and tasks[component] not in TASKS:
-            raise InputError(
-                f"{task!r} is not a task. Give --task {component}=TASK, where TASK is one of {', '.join(TASKS)}."
-            )
+            advice = f"Give --task {component}=TASK, where TASK is one of {', '.join(TASKS)}."
+            raise InputError(doubt(f"{task!r} is not a task.", advice, tasks=[component]))
     return tasks
 
 
 def _stated_task(rows: pd.DataFrame, component: str) -> str | None:
     stated = {task.strip().lower() for task in rows.loc[rows["component"] == component, "task"].unique()} - {""}
     if len(stated) > 1:
-        raise InputError(
-            f"The rows of {component!r} state several tasks ({', '.join(sorted(stated))}). "
-            f"Give each task a component of its own, or choose one with --task {component}=TASK."
-        )
+        finding = f"The rows of {component!r} state several tasks ({', '.join(sorted(stated))})."
+        advice = f"Give each task a component of its own, or choose one with --task {component}=TASK."
+        raise InputError(doubt(finding, advice, tasks=[component]))
     return stated.pop() if stated else None
 
 

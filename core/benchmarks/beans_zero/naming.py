@@ -9,6 +9,7 @@ from core.benchmarks.beans_zero.cleaning import fold
 from core.benchmarks.beans_zero.components import BENCHMARK_TASKS
 from core.benchmarks.beans_zero.mapping import NOTHING, classes_of, label_parts
 from core.formats.account import counted, one_of, quoted
+from core.formats.doubts import doubt
 
 EXACT, NEAREST = MATCHES = ("exact", "nearest")
 
@@ -63,8 +64,11 @@ def matching_notes(component: str, clips: pd.DataFrame, strangers: Sequence[str]
     if component not in BENCHMARK_TASKS and len(near):
         first = near.iloc[0]
         notes.append(
-            f"{component}: the nearest label was taken for {counted(len(near), 'answer')} in free text, as "
-            f"{quoted([first['mapped']])} for {quoted([first['answer']])}. If the answers are exact names, "
-            "add --match exact."
+            doubt(
+                f"{component}: the nearest label was taken for {counted(len(near), 'answer')} in free text, as "
+                f"{quoted([first['mapped']])} for {quoted([first['answer']])}.",
+                "If the answers are exact names, add --match exact.",
+                match=MATCHES,
+            )
         )
     return notes

@@ -27,6 +27,7 @@ from core.benchmarks.beans_zero.spice import SpiceError
 from core.errors import InputError
 from core.formats.account import counted, quoted
 from core.formats.clip_metadata import metadata_table
+from core.formats.doubts import doubt
 
 Spice = Callable[[Sequence[str], Sequence[str]], np.ndarray]
 """Scores captions against references, or raises SpiceError."""
@@ -76,7 +77,7 @@ def score_answers(
     has a column `exact`, it marks those that are taken as written.
     """
     if not any(tasks.values()):
-        raise InputError(f"Nothing can be scored. {_ask_for_tasks(list(tasks))}")
+        raise InputError(_ask_for_tasks("Nothing can be scored.", list(tasks)))
     clips = _typed(answers, ANSWER_COLUMNS).reset_index(drop=True)
     clips["task"] = clips["component"].map(tasks).astype("str")
     scores = _typed(pd.DataFrame() if scores is None else scores, SCORE_COLUMNS)
@@ -221,17 +222,18 @@ def _score_map(scores: pd.DataFrame, labels: pd.DataFrame, clips: pd.Index) -> f
     return float(np.mean([average_precision_score(clips.isin(found), ranked[label]) for label, found in held]))
 
 
-def _ask_for_tasks(components: Sequence[str]) -> str:
-    return (
-        f"BEANS-Zero has no component named {quoted(components)}. "
-        f"Give --task {components[0]}=classification, or detection, or captioning."
+def _ask_for_tasks(outcome: str, components: Sequence[str]) -> str:
+    return doubt(
+        f"{outcome} The task of {quoted(components)} is not known.",
+        f"Give --task {components[0]}=classification, or detection, or captioning.",
+        tasks=components,
     )
 
 
 def _notes(clips: pd.DataFrame, components: pd.DataFrame) -> list[str]:
     notes = []
     if unknown := components.loc[components["task"].isna(), "component"].tolist():
-        notes.append(f"Not scored: {counted(clips['unknown_component'].sum(), 'row')}. {_ask_for_tasks(unknown)}")
+        notes.append(_ask_for_tasks(f"Not scored: {counted(clips['unknown_component'].sum(), 'row')}.", unknown))
     if len(failed := clips[clips["error"].notna()]):
         notes.append(f"{counted(len(failed), 'clip')} failed, naming no label. The first: {failed['error'].iloc[0]}")
     if spoiled := (clips["changed"] & (clips["prefix"] | clips["capitals"])).sum():
