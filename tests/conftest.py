@@ -11,6 +11,10 @@ from tests import cases
 
 # Before torch is first imported: its threads otherwise spin, and crawl on a busy machine.
 os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+# These two reach the workers and what they start. NumPy's idle threads would spin on the other worker's core, and
+# memory that comes in large pages takes the system far less time to hand out.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+os.environ.setdefault("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1")
 # Converting each tiny checkpoint would take longer than its tests. tests/models/test_openvino.py switches this back.
 os.environ.setdefault("TAXONLENS_BACKEND", "torch")
 
@@ -66,3 +70,24 @@ def _bench_folder(bench_files, tmp_path_factory):
 def bench(_bench_folder, tmp_path):
     """A workspace with the simulated dataset `bench` and the runs `species`, `agnostic` and `classifier`."""
     return Workspace(shutil.copytree(_bench_folder, tmp_path / "home"))
+
+
+@pytest.fixture
+def harness(monkeypatch):
+    """Streamlit's test harness with the options of the served dashboard, and without the waits that only cost time."""
+    from streamlit import config
+
+    for option in ("runner.postScriptGC", "runner.magicEnabled", "browser.gatherUsageStats"):
+        config.set_option(option, False)
+    config.set_option("global.disableWidgetStateDuplicationWarning", True)
+
+    def wait_for(runner, timeout):
+        runner._script_thread.join(timeout)
+        if not runner.script_stopped():
+            runner.request_stop()
+            raise TimeoutError(f"The page was not drawn in {timeout} s")
+
+    # It would wake a thousand times a second, and search every installed package for components at each opening.
+    monkeypatch.setattr("streamlit.testing.v1.local_script_runner.require_widgets_deltas", wait_for)
+    monkeypatch.setattr("streamlit.components.v2.manifest_scanner.scan_component_manifests", list)
+    monkeypatch.setattr("dashboard.later._PAINTING", 0)

@@ -20,10 +20,12 @@ from core import Workspace
 from core.sample import draw_sample
 
 ROOT = Path(__file__).parents[2]
+# The first is Chromium without a window's furniture, and takes half the processor time.
+BROWSERS = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
 
 
 @pytest.fixture
-def open_page(monkeypatch):
+def open_page(harness):
     """`open_page(name, **query)` runs a page on TAXONLENS_HOME until its slow parts are in. It must not crash."""
 
     def open_(name, **query):
@@ -32,10 +34,6 @@ def open_page(monkeypatch):
         app.query_params.update(query)
         return settled(app.run())
 
-    # Each opening would search every installed package for components, which takes longer than the page.
-    monkeypatch.setattr("streamlit.components.v2.manifest_scanner.scan_component_manifests", list)
-    config.set_option("runner.postScriptGC", False)
-    config.set_option("global.disableWidgetStateDuplicationWarning", True)  # as when it is served
     config.set_option("server.address", "127.0.0.1")
     yield open_
     config.set_option("server.address", None)
@@ -89,12 +87,10 @@ def serve(tmp_path):
         yield start
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def browser():
     playwright = pytest.importorskip("playwright.sync_api")
-    path = os.environ.get("TAXONLENS_CHROMIUM") or next(
-        filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
-    )
+    path = os.environ.get("TAXONLENS_CHROMIUM") or next(filter(None, map(shutil.which, BROWSERS)), None)
     if path is None:
         pytest.skip("Chromium is not on PATH, and TAXONLENS_CHROMIUM is not set")
     playwright.expect.set_options(timeout=60_000)
@@ -110,6 +106,8 @@ def tab(browser):
     page.on("pageerror", lambda error: problems.append(str(error)))
     page.on("request", lambda r: r.url.startswith(("http://127.0.0.1:", "blob:", "data:")) or problems.append(r.url))
     yield page
+    for context in browser.contexts:
+        context.close()
     assert problems == []
 
 

@@ -29,9 +29,10 @@ def judging(folder): store = Store(folder); store.journal.add_verdicts(store.dat
 """
 # Forks once for each line that the store's writing code reaches, and kills that child there.
 KILL_AT_EACH_LINE = """
-import itertools, shutil
-from core.operations import importing as _
+import gc, itertools, shutil
 work, source = globals()[sys.argv[2]], sys.argv[3]
+work(shutil.copytree(source, f"{source}.warm"))  # so that no child has modules to load
+gc.collect()
 for stop in itertools.count():
     folder = shutil.copytree(source, f"{source}-{stop}")
     if not (pid := os.fork()):

@@ -96,7 +96,7 @@ def test_a_command_takes_its_released_flags(snapshot, key):
 
 
 @each("links", lambda link: f"/{link['path']} {' '.join(link['query'].values())}")
-def test_a_link_opens_its_page_on_its_run(snapshot, key):
+def test_a_link_opens_its_page_on_its_run(snapshot, harness, key):
     assert asking.lacking(asking.open_link(key["path"], key["query"]), key["chosen"], key["shown"]) == []
 
 
