@@ -3,11 +3,15 @@
 from typing import Any
 from urllib.parse import urlencode
 
+import streamlit as st
+
 from core.handles import browsing, conclusions
 from core.handles.conclusions import Conclusions, Pointer
 from dashboard import filters, later, session
 from dashboard.components.mounting import mount
 from dashboard.navigation import PAGES
+
+_USUAL_HEIGHT = 540
 
 
 def worked_out(view: session.View) -> tuple[Conclusions, bool]:
@@ -44,4 +48,7 @@ def show(view: session.View, said: Conclusions, *, complete: bool) -> None:
         for own in said.found
     ]
     awaited = 0 if complete else said.awaited
-    mount(("conclusions",), {"basis": said.basis, "rows": rows, "awaited": awaited}, "conclusions", follow=follow)
+    with st.container(horizontal=True, wrap=False, gap=None, key="sentences"):
+        with st.container(width=1, height=_USUAL_HEIGHT, border=False):  # even before the page's styles have loaded
+            st.space()
+        mount(("conclusions",), {"basis": said.basis, "rows": rows, "awaited": awaited}, "conclusions", follow=follow)

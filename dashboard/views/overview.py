@@ -45,7 +45,7 @@ def show_conclusions() -> str | None:
     """Gives the split that they are about."""
     said, complete = conclusions.worked_out(view)
     words, beside = st.columns([13, 8], gap="medium")
-    with words, st.container(key="sentences"):
+    with words:
         conclusions.show(view, said, complete=complete)
     with beside, session.shown_errors():
         worst.show(view, said.split)
