@@ -20,7 +20,7 @@ def md(value: object) -> str:
 
 def message(value: object) -> str:
     """One of our own sentences, which may quote users' names. `Commands` and `--flags` stay code."""
-    parts = re.split(r"(`(?:taxonlens|--[a-z]|[^`\n]* -m pip )[^`\n]*`)", str(value))
+    parts = re.split(r"(`(?:taxonlens|uv pip |--[a-z]|[^`\n]* -m pip )[^`\n]*`)", str(value))
     return " ".join(part if n % 2 else md(part) for n, part in enumerate(parts))
 
 

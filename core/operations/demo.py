@@ -35,8 +35,8 @@ _SITES, _FEWEST_SITES, _VISITS = 48, 13, 10
 # What shows that a folder is the demo's. Release 1 wrote no notice, and began with one of the others.
 _OURS = (NOTICE, "detection/images/train/drawn_0001.jpg", "synthesised-calls")
 _WITH_MODELS = (
-    "The sample is ready. With the `models` extra (torch, several gigabytes), it would also have a YOLO detector, a "
-    "classifier that can abstain, and the two together. Nothing else needs it. {install} The demo then adds them."
+    "It can also have a YOLO detector, a classifier that can abstain, and the two together. Those need the `models` "
+    "extra, which takes several gigabytes. {install} Then run the demo again."
 )
 
 
@@ -71,7 +71,7 @@ def build_demo(
     for step in steps:
         if step.folder and not maker.has_done(step):
             _check_not_theirs(store.folder / step.folder)
-    remark = "" if networks else _WITH_MODELS.format(install=how_to_install("models"))
+    remark = ""
     with sample_status.reporting(store.folder) as publish:
         note("The sample's photos are drawn and its sounds synthesised. Its species and sites are invented.")
         try:
@@ -94,6 +94,8 @@ def build_demo(
             raise
         publish(Status(remark=remark, finished=True))
     note(remark or "The sample is ready.")
+    if not networks:
+        note(_WITH_MODELS.format(install=how_to_install("models")))
 
 
 def _take(step: _Step, progress: Progress, publish: Callable[[Status], None], status: Status) -> None:

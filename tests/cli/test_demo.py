@@ -49,9 +49,8 @@ def test_without_torch_it_opens_early_stops_resumes_and_says_what_the_extra_woul
     told = build(workspace, progress, ready=seen.append)
     assert [(own.step, own.steps) for own in steps] == [(n, 8) for n in (1, 2, 3, 3, 4, 5, 6, 7, 8)]
     assert seen[1:] == [demo.FIRST]
-    assert (
-        "drawn" in told and "Skipped" not in told and ".[models]" in told and ".[models]" in sample.outcome(workspace)
-    )
+    assert "drawn" in told and "Skipped" not in told and ".[models]" in told
+    assert sample.outcome(workspace) == "The sample is ready."
     assert workspace.runs("sample")["run"].tolist() == ["sample-contrast", "sample-simple"]
     assert workspace.metrics("sample-contrast").loc["iid_test", "recall"] > 0.5
     assert workspace.metrics("sample-simple").loc["iid_test", "ap50"] > 0.2

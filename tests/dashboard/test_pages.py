@@ -242,6 +242,8 @@ def test_the_install_command_needs_no_checkout_and_shows_as_code(monkeypatch, tm
     assert '`"/my env/bin/python" -m pip install "taxonlens[audio]"`' in message(errors.how_to_install("audio"))
     (tmp_path / "pyproject.toml").touch()
     assert errors.how_to_install("audio") == f'In {tmp_path}, run `"/my env/bin/python" -m pip install -e ".[audio]"`.'
+    monkeypatch.setattr(errors, "find_spec", lambda name: None)
+    assert '`uv pip install --python "/my env/bin/python" -e ".[audio]"`' in message(errors.how_to_install("audio"))
 
 
 def test_a_server_without_a_desktops_libraries_is_told_which_opencv_to_install(monkeypatch, tmp_path):
