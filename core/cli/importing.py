@@ -1,5 +1,6 @@
 """The command that imports predictions."""
 
+import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -72,4 +73,4 @@ def import_run(
         duration=duration,
     )
     notes(account)
-    note(f"Stored the run '{name}'. Next: `taxonlens metrics` or `taxonlens dashboard`.")
+    note(f"Stored the run '{name}'. Next: `taxonlens metrics {shlex.quote(name)}` or `taxonlens dashboard`.")

@@ -121,7 +121,7 @@ def respelled(column: pd.Series, notes: list[str]) -> pd.Series:
 def _groups_note(name: str, groups: pd.Series) -> str:
     alone = int(groups.isna().sum())
     return doubt(
-        f"The groups for resampling are the {counted(groups.nunique(), 'value')} of {brief(name)}"
+        f"For the intervals, the independent units are the {counted(groups.nunique(), 'value')} of {brief(name)}"
         + (f", and {counted(alone, 'image')} without one, each on its own" if alone else "")
         + ".",
         "--group-by chooses another column, or none.",

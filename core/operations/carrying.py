@@ -161,7 +161,7 @@ def carry(tuning: Tuning, run: StoredRun, *, again: bool = True) -> list[str]:
             values[f"taxon_confs{own.conf_suffix}"] = by_taxon or None
             parts = [] if saved["conf"] is None else [f"the confidence {saved['conf']:g}"]
             parts += [f"{counted(len(by_taxon), 'confidence')} for single taxa"] * bool(by_taxon)
-            taken.append(" and ".join(parts) + f" by {level}")
+            taken.append(" and ".join(parts) + f", to judge each {level}")
     run.edit(values)
     took = [f"Took over from '{tuning.source}': {'; '.join(taken)}."] * bool(taken)
     return [*took, *dict.fromkeys(notes)]

@@ -193,9 +193,8 @@ def operating_point(task: Task, point: dict[str, Any]) -> Summary:
             f"{task.scale(split).in_words(point['conf'])} gives {point['goal']['in_words']}, chosen on {chosen_on}."
         ]
         more = "--holdout 0.5" if named else "--guarantee"
-        said.append(
-            point["promise"] or f"That holds on those {noun}s. For new ones, see the other rows, or add {more}."
-        )
+        others = "see the other rows, or " * ("held_out" in point or len(point["splits"]) > 1)
+        said.append(point["promise"] or f"That holds on those {noun}s. For new ones, {others}add {more}.")
         said += filter(None, [*nameless, what_it_counts(task, point)])
     if "taxa" in point and task.by_name_is_defined and task.splits_share_conf:
         unmet = [name for name, own in point["taxa"].items() if own["conf"] is None]

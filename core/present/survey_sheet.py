@@ -115,7 +115,7 @@ def write(task: Task, purpose: str, out: Path, *, pictures: bool, force: bool) -
         if any(own["views"] for own in shown):
             table["picture"] = [own["views"][0][0] if own["views"] else "" for own in shown]
     write_csv(table.assign(survey=code_of(task, purpose)), out, force=force, for_people=True)
-    return [*account, "When it is filled in, take it back with `taxonlens survey record`."]
+    return [*account, "When it is filled in, read it in with `taxonlens survey record`."]
 
 
 def _folder(out: Path) -> Path:

@@ -48,7 +48,7 @@ def test_fields_follow_their_images_into_scoring_order_and_the_store(truth_of, t
     }
     assert truth.images["group"].tolist() == truth.metadata["location"].tolist()
     assert "'Split' as 'Split_2'" in said(truth)
-    assert "The groups for resampling are the 2 values of 'location'" in said(truth)
+    assert "the independent units are the 2 values of 'location'" in said(truth)
     pd.testing.assert_frame_equal(save_dataset(Store(tmp_path / "w"), "d", truth).truth.metadata, truth.metadata)
 
 
