@@ -193,8 +193,9 @@ def operating_point(task: Task, point: dict[str, Any]) -> Summary:
             f"{task.scale(split).in_words(point['conf'])} gives {point['goal']['in_words']}, chosen on {chosen_on}."
         ]
         more = "--holdout 0.5" if named else "--guarantee"
-        others = "see the other rows, or " * ("held_out" in point or len(point["splits"]) > 1)
-        said.append(point["promise"] or f"That holds on those {noun}s. For new ones, {others}add {more}.")
+        others = "see the other rows, or " * (len(point["splits"]) > 1)
+        advice = "see the row 'held out'" if "held_out" in point else f"{others}add {more}"
+        said.append(point["promise"] or f"That holds on those {noun}s. For new ones, {advice}.")
         said += filter(None, [*nameless, what_it_counts(task, point)])
     if "taxa" in point and task.by_name_is_defined and task.splits_share_conf:
         unmet = [name for name, own in point["taxa"].items() if own["conf"] is None]
@@ -205,10 +206,9 @@ def operating_point(task: Task, point: dict[str, Any]) -> Summary:
     parts = (
         [{"Part": "held out"} | _cells(point["held_out"], metric, task.point_metrics)] if "held_out" in point else []
     )
+    mark = " (both parts)" if "held_out" in point else " (chosen here)"
     for name, own in point["splits"].items():
-        parts.append(
-            {"Part": name + " (chosen here)" * (split in (None, name))} | _cells(own, metric, task.point_metrics)
-        )
+        parts.append({"Part": name + mark * (split in (None, name))} | _cells(own, metric, task.point_metrics))
         bands = {band: row for band, row in own["bands"].items() if row["specimens"]}
         parts += [
             {"Part": f"{name}, {band}"} | _cells(row, metric, task.point_metrics)

@@ -67,6 +67,11 @@ def test_every_format_of_metrics_gives_the_same_figures(cli, bench, run):
     assert cli("metrics", run, "--format", "reference", "--conf", 0.3).json == bench.reference(run, 0.3)
 
 
+def test_a_split_that_was_partly_held_out_is_not_passed_off_as_the_part_chosen_on(cli, bench):
+    told = cli("threshold", "species", "--split", "iid_test", "--best-f1", "--holdout", 0.5).out
+    assert "iid_test (both parts)" in told and "see the row 'held out'" in told and "chosen here" not in told
+
+
 def test_a_saved_threshold_becomes_the_default_confidence(cli, bench):
     point = cli(
         "threshold", "species", "--split", "iid_test", "--max-false-alarms", 0.5, "--save", "--format", "json"
