@@ -119,13 +119,13 @@ def respelled(column: pd.Series, notes: list[str]) -> pd.Series:
 
 
 def _groups_note(name: str, groups: pd.Series) -> str:
-    alone = int(groups.isna().sum())
-    return doubt(
-        f"For the intervals, the independent units are the {counted(groups.nunique(), 'value')} of {brief(name)}"
-        + (f", and {counted(alone, 'image')} without one, each on its own" if alone else "")
-        + ".",
-        "--group-by chooses another column, or none.",
-    )
+    alone, values = int(groups.isna().sum()), groups.nunique()
+    if values == 1 and not alone:
+        said = f"There is only one value of {brief(name)}, so the intervals say nothing about any other"
+    else:
+        said = f"For the intervals, the independent units are the {counted(values, 'value')} of {brief(name)}"
+        said += f", and {counted(alone, 'image')} without one, each on its own" * bool(alone)
+    return doubt(f"{said}.", "--group-by chooses another column, or none.")
 
 
 def _gathered(truth: Truth, table: Path | None, sheet: str | None, notes: list[str]) -> dict[str, pd.Series]:

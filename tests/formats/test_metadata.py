@@ -52,6 +52,11 @@ def test_fields_follow_their_images_into_scoring_order_and_the_store(truth_of, t
     pd.testing.assert_frame_equal(save_dataset(Store(tmp_path / "w"), "d", truth).truth.metadata, truth.metadata)
 
 
+def test_one_site_is_not_called_the_unit(truth_of):
+    told = said(truth_of(with_fields(lambda n: {"location": "marsh"})))
+    assert "only one value of 'location'" in told and "independent units" not in told
+
+
 def test_no_metadata_is_no_column(truth, tmp_path):
     assert truth.metadata.shape == save_dataset(Store(tmp_path / "w"), "d", truth).truth.metadata.shape == (5, 0)
 

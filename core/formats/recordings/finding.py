@@ -131,5 +131,8 @@ def find_tables(source: Path, sheet: str | None, ignored: Sequence[Path | None] 
 
 def no_tables(source: Path, *, of_labels: bool = False) -> InputError:
     text = f"{source} holds no table about recordings. Give {_LIST_HINT}"
-    advice = "or, if nobody has labelled the recordings, pass --unlabelled."
+    advice = (
+        "or, for short clips with one label each, use `taxonlens audio run`; "
+        "or, if nobody has labelled the recordings, pass --unlabelled."
+    )
     return InputError(doubt(f"{text};", advice, unlabelled=YES) if of_labels else f"{text}.")
