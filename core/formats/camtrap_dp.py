@@ -156,7 +156,8 @@ def _chosen(found: dict[str, pd.DataFrame], level: str, media: pd.DataFrame, not
     if len(found[other := _EVENT if level == _MEDIA else _MEDIA]):
         notes.append(
             doubt(
-                f"The observations at the level {brief(other)} are not used.",
+                f"The package also has observations of {'each event' if other == _EVENT else 'each media file'}, "
+                "which are not used.",
                 f"--label-column {other} takes those.",
                 label_column=[other],
             )

@@ -166,15 +166,14 @@ def join_images(raw: RawPredictions, truth: Truth, options: Options, notes: list
     if (ids < 0).any():
         unknown = [raw.images[n] for n in np.flatnonzero(ids < 0).tolist()]
         where = "the dataset" if split is None else f"the split {brief(split)}"
-        finding = (
-            f"{raw.counted(int((ids < 0)[raw.image].sum()))} on {counted(len(unknown), 'unknown image')}, "
-            f"not in {where} ({how} {quoted(unknown)})"
-        )
+        found = f"{raw.counted(int((ids < 0)[raw.image].sum()))} on {counted(len(unknown), 'unknown image')}"
+        finding = f"{found}, not in {where} ({how} {quoted(unknown)})"
         if (ids < 0).all():
             raise InputError(
                 doubt(
-                    f"{raw.source} has only {finding}. There, images have ids such as {quoted(images['key'][:2])} and "
-                    f"names such as {quoted(images['file_name'][:2])}.",
+                    f"{raw.source} names no image of {where}. It has {found} ({how} {quoted(unknown)}), and "
+                    f"the dataset's images have ids such as {quoted(images['key'][:2])} and names such as "
+                    f"{quoted(images['file_name'][:2])}.",
                     "Check the dataset and --split.",
                     dataset=ANY,
                 )

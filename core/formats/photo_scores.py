@@ -22,7 +22,7 @@ _NOTHING_JOINED = 'No class of the model ({}) is a taxon of the dataset, so the 
 _VAGUE = "Taken to say that something is there, and not what: {}."
 _HIGHER = "Answers that stop at a higher rank, and are unanswered below it: {}."
 _FINER = "Joined to the category that holds them: {}."
-_FOREIGN = "Not in the dataset, so they count as something there, and for no category: {}."
+_FOREIGN = "The dataset has no taxon for the model's {}. Such an answer only says that something is there."
 _ADVICE = {_NOTHING_JOINED: "To score it by taxon, pass --label-map.", _FOREIGN: "--label-map joins them."}
 
 

@@ -196,7 +196,7 @@ def check_numbering(numbering: Numbering, truth: Truth, options: Options, notes:
             raise InputError(
                 doubt(
                     f"{numbering.source}: the model seems to number its classes in another order than "
-                    f"{'--classes' if options.classes else 'the dataset'}. For one, {mistake}.",
+                    f"{'the given names' if options.classes else 'the dataset'}. For one, {mistake}.",
                     f"Pass a file of the model's class names, in its own order, with --classes, or pass "
                     f"--category-offset {own} to keep this order.",
                     classes=ANY,
