@@ -19,6 +19,7 @@ from core.benchmarks.beans_zero.scoring import SCORE_COLUMNS
 from core.errors import InputError
 from core.formats.account import brief, counted
 from core.formats.clip_metadata import ANSWER_FILE, column_notes, extra_columns, is_plain
+from core.formats.imagefiles import is_sound
 from core.formats.jsonfile import json_lines
 from core.formats.text import decode, name_columns, read_bytes, read_table
 from core.formats.workbook import file_and_sheet, is_workbook
@@ -41,14 +42,14 @@ def read_answers(path: Path) -> tuple[pd.DataFrame, list[str]]:
     if start.startswith(b"PAR1"):
         cells, unread = _read_parquet(path)
     elif is_workbook(start, file):
-        cells = read_table(path, ANSWER_FILE, _OPTIONAL, verbatim=["prediction"]).rename(index="row {}".format)
+        cells = _read_table(path, ["prediction"]).rename(index="row {}".format)
     elif _JSON_START.match(text := decode(start, path)):
         cells = _read_json(path)
     else:
         if spaced := _is_spaced(text):
             notes.append(f"{path.name}: a space follows each separator, so spaces round the answers are dropped.")
         verbatim = [] if spaced else ["prediction"]
-        cells = read_table(path, ANSWER_FILE, _OPTIONAL, verbatim=verbatim).rename(index="line {}".format)
+        cells = _read_table(path, verbatim).rename(index="line {}".format)
     if cells.empty:
         raise InputError(f"{path} holds no answers. Each row needs dataset_name, prediction and label.")
     notes += cells.attrs.pop("notes", [])
@@ -77,6 +78,19 @@ def read_answers(path: Path) -> tuple[pd.DataFrame, list[str]]:
     if len(nameless := rows.loc[rows["component"] == "", "place"]):
         raise InputError(f"{nameless.iloc[0]}: dataset_name is empty. Name the component that the clip belongs to.")
     return rows, notes + column_notes(path.name, rows, unread)
+
+
+def _read_table(path: Path, verbatim: list[str]) -> pd.DataFrame:
+    """A table of sound files may do without components and ids. Its clips are then one set, known by their files."""
+    cells = read_table(path, ANSWER_FILE[1:], (ANSWER_FILE[0], *_OPTIONAL), verbatim=verbatim)
+    files = next((own for name, own in cells.items() if name not in _USED and any(map(is_sound, own[:1]))), None)
+    if files is None:
+        name_columns(path, cells.attrs["header"], ANSWER_FILE, ())
+    elif "dataset_name" not in cells:
+        cells["dataset_name"] = "clips"
+        if "id" not in cells:
+            cells["id"] = cells.pop(str(files.name)).str.replace("\\", "/")
+    return cells
 
 
 def _is_spaced(text: str) -> bool:

@@ -15,6 +15,7 @@ from core.errors import InputError
 from core.formats import workbook
 from core.formats.account import brief, counted, quoted
 from core.formats.clip_metadata import column_notes, extra_columns, extras_of
+from core.formats.imagefiles import is_file, is_sound, safe_path
 from core.formats.text import read_bytes, read_table
 
 _REQUIRED = (("path", "file", "file_name", "file_path", "audio"), ("label", "output", "caption", "category", "species"))
@@ -214,6 +215,14 @@ def link_sounds(rows: pd.DataFrame, source: str) -> tuple[pd.DataFrame, list[str
     if len(lost):
         notes.insert(0, f"No sound in {source} for {counted(len(lost), 'answer')} ({quoted(lost)}).")
     return linked, notes
+
+
+def link_files(rows: pd.DataFrame, folder: Path) -> pd.DataFrame:
+    """Give their sound to the answers whose ids are the paths of files below `folder`."""
+    if not is_sound(rows["clip_id"].iat[0]):
+        return rows
+    paths = (folder / safe_path(name) for name in rows["clip_id"])
+    return rows.assign(file=pd.array([str(path) if is_file(path) else None for path in paths], "str"))
 
 
 def read_sounds(rows: pd.DataFrame, seconds: Mapping[str, float]) -> Iterator[Sound | ClipError]:

@@ -4,6 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import islice
 from operator import attrgetter
 from pathlib import Path
 
@@ -197,6 +198,16 @@ def _images(part: Annotations) -> pd.DataFrame:
     return pd.DataFrame({"split": part.split, **own, "path": imagefiles.safe_paths(paths), **sizes, "group": None})
 
 
+def _refuse_sounds(part: Annotations) -> None:
+    if all(imagefiles.is_sound(image.file_name) for image in islice(part.images.values(), 100)):
+        raise InputError(
+            f"{part.source} names sound files, and gives no times of calls. For long recordings, add the columns start "
+            "and end. Short clips need no dataset: put a model's answers beside their labels, in one table with the "
+            "columns file, label and prediction, and give that to the Data page or to `taxonlens audio score`. "
+            "To run a model on the clips, use `taxonlens audio run`."
+        )
+
+
 def assemble(parts: Sequence[Annotations], format: str, options: Options, root: Path | None = None) -> Truth:
     """`root` is the folder that the parts' `paths` start from, for a format that says where its images are."""
     parts = [_without_labels(part) for part in parts] if options.unlabelled else parts
@@ -206,6 +217,7 @@ def assemble(parts: Sequence[Annotations], format: str, options: Options, root: 
             _leave_out_boxless(part)
         if not part.images:
             raise InputError(f"{part.source} lists no images. Check that it is the ground truth.")
+        _refuse_sounds(part)
     if not boxed and not options.unlabelled:
         parts = whole_images.settled(parts, options)
     notes = [note for part in parts for note in part.notes] + _remarks(parts)

@@ -37,6 +37,7 @@ DATA_YAML = "a YOLO dataset"
 _SCORED = re.compile(r'"(score|conf)"\s*:')
 _BY_ID = re.compile(r'"(image_id"\s*:\s*"?\d+["\s,}]|annotation_id")|\A\s*\[\s*\]')
 _KEY, _OF_PHOTOS = re.compile(r'"([^"\n]*)"\s*:'), re.compile(r'"(bbox|images|filepath|taxon)"\s*:')
+_SHORT_NUMBER = re.compile(r"(^|[/\\])[-\d.]{0,4}$")
 _OF_A_BOX = re.compile(r"(bbox|box)?([xy](min|max|[12]|cent(er|re))?|c[xy]|[wh]|width|height|left|top|right|bottom)")
 
 
@@ -58,9 +59,9 @@ class Glance:
 
 
 def stems_in(text: str) -> frozenset[str]:
-    """A short number could be anything, so it is left out."""
+    """A short number could be anything, even the end of a path that was cut off, so it is left out."""
     words = (word.strip() for word in re.split(r'["\n\t,;<>]+', text))
-    return frozenset(stem(word).casefold() for word in words if not re.fullmatch(r"[-\d.]{0,4}", word))
+    return frozenset(stem(word).casefold() for word in words if not _SHORT_NUMBER.search(word))
 
 
 def role_of_table(table: Table) -> str:
@@ -77,9 +78,10 @@ def _of_recordings(path: Path) -> Glance:
     return Glance(path, role_of_table(table), TITLES[layout.format], stems, of_sound=True, columns=layout.header)
 
 
-def _are_answers(columns: Iterable[str]) -> bool:
+def _are_answers(columns: Iterable[str], *, of_files: bool = False) -> bool:
+    """A table of sound files needs no components."""
     keys = set(map(header_key, columns))
-    return not any(keys.isdisjoint(map(header_key, spellings)) for spellings in ANSWER_FILE)
+    return not any(keys.isdisjoint(map(header_key, spellings)) for spellings in ANSWER_FILE[of_files:])
 
 
 def _of_json(path: Path, kind: str, head: str) -> tuple[str | None, str]:
@@ -123,7 +125,7 @@ def _of_table(path: Path, kind: str) -> Glance:
     stems, named = stems_in("\n".join(cells)), any(map(is_image, cells)) or any(map(is_sound, cells))
     if camtrap_dp.is_table(header) or wildlife_insights.is_table(header):
         return Glance(path, LABELS, TITLES["camtrap-dp" if camtrap_dp.is_table(header) else "wildlife-insights"], stems)
-    if _are_answers(header) and not any(map(is_image, cells)):
+    if _are_answers(header, of_files=any(map(is_sound, cells))) and not any(map(is_image, cells)):
         return Glance(path, ANSWERS, TITLES["clip-answers"], stems, columns=header)
     # A column of fractions for each class is a classifier's.
     numbers = rows.loc[:, [not _OF_A_BOX.fullmatch(header_key(name)) for name in rows]]
@@ -161,7 +163,8 @@ def _glance(path: Path) -> Glance:
     if kind in ("yaml", "darknet"):
         has_splits = kind == "yaml" and re.search(r"(?m)^(train|val|test)\s*:", head)
         return Glance(path, LABELS if has_splits else None, DATA_YAML)
-    return Glance(path, *_of_json(path, kind, head), stems_in(head), by_id=bool(_BY_ID.search(head)))
+    by_id = bool(_BY_ID.search(head)) and not (kind == "json" and '"file_name"' in head)
+    return Glance(path, *_of_json(path, kind, head), stems_in(head), by_id=by_id)
 
 
 def at_file(path: Path) -> Glance:

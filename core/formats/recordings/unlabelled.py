@@ -7,7 +7,8 @@ from pathlib import Path
 from core.errors import InputError
 from core.formats.account import brief, counted
 from core.formats.doubts import ANY, doubt, worded
-from core.formats.imagefiles import is_folder, stem
+from core.formats.imagefiles import is_folder, is_sound, stem, walk
+from core.formats.leftovers import files_note
 from core.formats.options import Options
 from core.formats.recordings import sounds
 from core.formats.recordings.datasets import dataset_of
@@ -75,5 +76,9 @@ def read_unlabelled(source: Path, options: Options) -> Truth:
         return named_by_output(read_detections(source, options), options)
     truth = dataset_of(
         files, files, source.resolve(), options, format=SOUND_FOLDER, categories=[], aliases={}, sites={}
+    )
+    given = options.metadata and options.metadata.resolve()
+    truth.notes.extend(
+        files_note(source, (own for own in walk(source) if not is_sound(own) and (source / own).resolve() != given))
     )
     return _summarised(truth, f"in {source.resolve().name}")

@@ -88,6 +88,8 @@ def read(
     if clips is not None:
         rows, linked = sources.link_sounds(rows, str(clips))
         notes += linked
+    elif isinstance(source, Path):
+        rows = sources.link_files(rows, file.resolve().parent)
     notes += sources.fill_ids(rows)
     settings: dict[str, Any] = {"tasks": known, "clips": clips and str(clips), "spice": False}
     if exact := int(rows["exact"].sum()):
