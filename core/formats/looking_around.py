@@ -11,7 +11,7 @@ from hashlib import blake2b
 from pathlib import Path
 
 from core.errors import InputError
-from core.formats import beetles, class_folders, recordings, workbook, yolo_text
+from core.formats import beetles, class_folders, coco_results, recordings, workbook, yolo_text
 from core.formats.account import TITLES
 from core.formats.classlist import read_classes
 from core.formats.glancing import ANSWERS, DATA_YAML, LABELS, PREDICTIONS, UNLABELLED, Glance, at_file, role_of_table
@@ -23,6 +23,7 @@ from core.formats.sniffing import DATA_SUFFIXES
 _FOLDERS, _NAMES, _OPENED = 300, 200_000, 60
 _LEVELS_UP = 3
 _ONE_A_PHOTO = (TITLES["yolo"], TITLES["voc"], TITLES["labelme"])
+_NUMBERED = re.compile(r"^(?![-\d]*\.\d+$)(?=.{5}).*\d")
 _CLASS_LIST = re.compile(r".*\.(names|labels|ya?ml)|.*(class|label|name).*\.txt", re.IGNORECASE)
 
 
@@ -94,9 +95,13 @@ def stamp(path: Path, without: Path) -> str:
 
 
 def _things(listings: Sequence[Listing]) -> list[Glance]:
-    """Files that come one a photo or recording count as their folder."""
-    things, opened = list[Glance](), 0
+    """Files that come one a photo or recording, and those of a Camtrap DP, count as their folder."""
+    things, packages, opened = list[Glance](), dict[Path, frozenset[str]](), 0
     for own in listings:
+        if "detection" in own.folders and beetles.benchmark_folder(own.folder):
+            things.append(Glance(own.folder, LABELS, TITLES["beetles"]))
+        elif beetles.benchmark_folder(own.folder) and any(x.title == TITLES["beetles"] for x in things):
+            continue
         for suffix in (".yaml", ".yml", ".xml", ".txt", ".gz", *DATA_SUFFIXES):
             names = [name for name in own.files if name.lower().endswith(suffix)]
             for name in names[:12] if opened < _OPENED else ():
@@ -104,13 +109,16 @@ def _things(listings: Sequence[Listing]) -> list[Glance]:
                 with suppress(OSError):
                     if not path.stat().st_size or (found := at_file(path)).role in (None, UNLABELLED):
                         continue
+                    if found.title == TITLES["camtrap-dp"]:
+                        packages[own.folder] = packages.get(own.folder, frozenset()) | found.stems
+                        continue
                     if found.title not in _ONE_A_PHOTO and not (found.of_sound and len(names) > 12):
                         things.append(found)
                         continue
                     stems = frozenset(Path(name).stem.casefold() for name in names[:2000])
                     things.append(replace(found, path=_with_class_names(own.folder), stems=found.stems | stems))
                     break
-    return things
+    return [*(Glance(folder, LABELS, TITLES["camtrap-dp"], stems) for folder, stems in packages.items()), *things]
 
 
 def _with_class_names(folder: Path) -> Path:
@@ -185,14 +193,32 @@ def _nearest(path: Path, find: Callable[[list[Listing]], list[Path]]) -> list[Pa
     return []
 
 
-def predictions_near(path: Path, stems: frozenset[str]) -> list[Path]:
-    """Those that name any of these photos or recordings. Ids could be any dataset's, so they must lie beside it."""
-    folder = path if is_folder(path) else path.parent
+def _belong(labels: Glance, predictions: Glance) -> bool:
+    """Whether they name the same photos or recordings. Ids could be any dataset's, so those must lie side by side."""
+    folder = labels.path if is_folder(labels.path) else labels.path.parent
+    beside = predictions.by_id and predictions.path.parent == folder
+    return labels.of_sound == predictions.of_sound and bool(labels.stems & predictions.stems or beside)
 
-    def fits(thing: Glance) -> bool:
-        return thing.role == PREDICTIONS and bool(thing.stems & stems or (thing.by_id and thing.path.parent == folder))
 
-    return _nearest(path, lambda listings: [thing.path for thing in _things(listings) if fits(thing)])
+def predictions_near(labels: Glance, splits: Sequence[str]) -> list[Path]:
+    """A folder with a file for each of several `splits` counts as one."""
+
+    def among(listings: list[Listing]) -> list[Path]:
+        sets = [
+            own.folder
+            for own in listings
+            if sum(coco_results.split_named_by(Path(name)) in splits for name in own.files) > 1
+        ]
+        things = (own for own in _things(listings) if own.role == PREDICTIONS and own.path.parent not in sets)
+        return [*sets, *(own.path for own in things if _belong(labels, own))]
+
+    return _nearest(labels.path, among)
+
+
+def labels_near(predictions: Glance) -> list[Path]:
+    """Two files also share words such as `animal`, so only those count that are numbered as files are."""
+    named = replace(predictions, stems=frozenset(filter(_NUMBERED.search, predictions.stems)))
+    return _nearest(named.path, lambda own: [x.path for x in _things(own) if x.role == LABELS and _belong(x, named)])
 
 
 def media_near(path: Path, stems: frozenset[str]) -> list[Path]:

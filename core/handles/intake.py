@@ -90,10 +90,19 @@ class Chosen:
             return self.source
         return looking_around.narrowed(self.source, self.things, role)
 
+    @property
+    def _output(self) -> Glance:
+        own = [thing for thing in self.things if thing.role == PREDICTIONS]
+        return own[0] if own and self.glance.role != PREDICTIONS else self.glance
+
     def dataset(self, workspace: Workspace, preferred: str | None = None) -> str | None:
         """The dataset that it is for, if it holds predictions. None where no dataset has what it names."""
-        own = [thing for thing in self.things if thing.role == PREDICTIONS and self.glance.role != PREDICTIONS]
-        return previewing.dataset_for(workspace._store, own[0] if own else self.glance, preferred)
+        return previewing.dataset_for(workspace._store, self._output, preferred)
+
+    @cached_property
+    def nearby_labels(self) -> list[Path]:
+        """For the photos or recordings that its predictions name."""
+        return looking_around.labels_near(self._output) if isinstance(self.source, Path) else []
 
     @cached_property
     def nearby_media(self) -> list[Path]:
@@ -108,8 +117,10 @@ class Chosen:
 def predictions_near(workspace: Workspace, dataset: str) -> list[Path]:
     """Files near those of a dataset that name its photos or recordings."""
     stored = workspace._store.dataset(dataset)
-    source = stored.meta.get("source")
-    return looking_around.predictions_near(workspace.folder / source, previewing.stems_of(stored)) if source else []
+    if not (source := stored.meta.get("source")):
+        return []
+    labels = Glance(workspace.folder / source, stems=previewing.stems_of(stored), of_sound="seconds" in stored.meta)
+    return looking_around.predictions_near(labels, stored.truth.splits)
 
 
 def taxa_of(workspace: Workspace, dataset: str) -> list[str]:

@@ -2,7 +2,7 @@
 
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -28,7 +28,8 @@ class Preview(ABC):
     """Reads once. `stamp` differs between two readings if their files did.
 
     `breakdown` is a table of the taxa, classes or components, under the heading `kinds`. `offered` has, by option,
-    the values that the data suggests for it.
+    the values that the data suggests for it, and `idle` the options that could change nothing. `renaming` is the one
+    that mends wrong names.
     """
 
     title: str
@@ -36,6 +37,8 @@ class Preview(ABC):
     notes: list[str]
     kinds: str
     offered: Mapping[str, Sequence[Any]]
+    idle: Set[str] = frozenset()
+    renaming: str | None = None
     makes_dataset: bool
     makes_run: bool
     labelled: bool
@@ -116,6 +119,17 @@ class _OfItems(Preview):
             "split": truth.splits if len(truth.splits) > 1 else (),
             "label_map": list(self.breakdown.get(previews.CLASS, [])),
         }
+        unboxed = not truth.boxed and output is None
+        idle = dict.fromkeys(("box_format", "max_detections", "whole_images"), unboxed) | {
+            "ignore_difficult": truth.format != "voc",
+            "answers_from": output is None or output.format != "speciesnet",
+            "sequence_gap": not len(truth.metadata.select_dtypes(["datetime", "datetimetz"]).columns),
+        }
+        self.idle = {name for name, own in idle.items() if own}
+        if (output or truth).format == "yolo":
+            self.renaming = "classes"
+        elif output is not None:
+            self.renaming = "label_map" if truth.labelled else "classes"
 
     @cached_property
     def breakdown(self) -> pd.DataFrame:
@@ -145,7 +159,7 @@ class _OfClips(Preview):
         self._clips, self._components = scored.tables["clips"], scored.tables["components"]
         self.counts, self.offered = clip_previews.counts(self._clips), {"tasks": list(self._answers.tasks)}
         self.notes = [own for own in (*self._answers.notes, *scored.notes) if answers.NO_SPICE not in own]
-        if "clips" not in options and self._answers.has_ids:
+        if self._answers.has_ids and self._clips["file"].isna().all():
             self.notes.append(worded(_SILENT, _SILENT, clips=ANY))
 
     @cached_property

@@ -14,10 +14,8 @@ _ROWS, _LONGEST = 5, 120
 
 def counts(clips: pd.DataFrame) -> dict[str, str]:
     scored, total = int(clips["task"].notna().sum()), len(clips)
-    return {
-        "Clips": f"{scored:,}" + f" of {total:,}" * (scored < total),
-        "Components": f"{clips['component'].nunique():,}",
-    }
+    found, sets = {"Clips": f"{scored:,}" + f" of {total:,}" * (scored < total)}, clips["component"].nunique()
+    return found | ({"Components": f"{sets:,}"} if sets > 1 else {})
 
 
 def components(rows: pd.DataFrame) -> pd.DataFrame:

@@ -60,7 +60,7 @@ def counts(truth: Truth, output: Output | None) -> dict[str, str]:
     if truth.labelled:
         labels = _counted_labels(truth, output)
         found |= {"Labels": f"{len(labels):,}", "Taxa": f"{labels['category_id'].nunique():,}"}
-        found |= {"Splits": f"{len(truth.splits):,}"}
+        found |= {"Splits": f"{len(truth.splits):,}"} if len(truth.splits) > 1 else {}
     return found
 
 

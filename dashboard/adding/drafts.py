@@ -28,13 +28,14 @@ def _token() -> str:
 class Draft:
     """`folder` is where the folder browser stands, and `added` a dataset that awaits a run, and perhaps `is_new`.
 
-    `asking` is the option whose question fills the page, with the values that are `offered`. Drafts that share a
-    `reading` read the same thing in the same way.
+    `waiting` is a model's output that was put aside until its labels are in. `asking` is the option whose question
+    fills the page, with the values that are `offered`. Drafts that share a `reading` read the same thing the same way.
     """
 
     folder: Path | None = None
     added: str | None = None
     is_new: bool = False
+    waiting: Chosen | None = None
     chosen: Chosen | None = None
     role: str = LABELS
     dataset: str | None = None
@@ -45,7 +46,7 @@ class Draft:
 
     @property
     def files(self) -> list[Any]:
-        return [*([self.chosen.source] if self.chosen else []), *self.options.values(), self.folder]
+        return [*(own.source for own in (self.chosen, self.waiting) if own), *self.options.values(), self.folder]
 
 
 @st.cache_resource(show_spinner=False)
@@ -88,13 +89,17 @@ def go(draft: Draft, **changes: Any) -> None:
     link.change(**{KEY: saved(replace(draft, **changes))})
 
 
-def read_as(draft: Draft, role: str) -> None:
+def taken_for(draft: Draft, role: str) -> Draft:
     assert draft.chosen is not None
     dataset = draft.chosen.dataset(session.workspace(), draft.added) if role == PREDICTIONS else None
     # What is known of the photos or recordings holds for any dataset that is made of them.
     makes_dataset = dataset is None and role != intake.ANSWERS
     kept = {name: own for name, own in draft.options.items() if name in OF_ITEMS and makes_dataset}
-    go(draft, role=role, dataset=dataset, options=kept, asking=None, reading=_token())
+    return replace(draft, role=role, dataset=dataset, options=kept, asking=None, reading=_token())
+
+
+def read_as(draft: Draft, role: str) -> None:
+    go(taken_for(draft, role))
 
 
 def choose(draft: Draft, source: Path | Upload) -> None:
@@ -102,6 +107,20 @@ def choose(draft: Draft, source: Path | Upload) -> None:
     if isinstance(source, Path):
         st.session_state["_browsed"] = source.parent
     read_as(replace(draft, chosen=chosen, options={}), chosen.role(output_wanted=draft.added is not None))
+
+
+def put_aside(draft: Draft) -> Draft:
+    """The step at which labels are chosen for the output that `draft` holds."""
+    source = draft.chosen and draft.chosen.source
+    return Draft(source.parent if isinstance(source, Path) else None, waiting=draft.chosen)
+
+
+def after(draft: Draft, dataset: str) -> Draft:
+    """The step that follows once `draft` has become a dataset."""
+    source = draft.chosen and draft.chosen.source
+    folder = (source if source.is_dir() else source.parent) if isinstance(source, Path) else None
+    added = Draft(folder, dataset, is_new=True, chosen=draft.waiting)
+    return replace(taken_for(added, PREDICTIONS), dataset=dataset) if draft.waiting else added
 
 
 def score_on(draft: Draft, dataset: str | None) -> None:

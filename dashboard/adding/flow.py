@@ -26,12 +26,17 @@ _MOST_THINGS = 12
 def begun() -> bool:
     """Whether something is chosen or has just been added, so that the steps need the page to themselves."""
     draft = drafts.current()
-    return session.writable() and bool(draft.chosen or draft.added)
+    return session.writable() and bool(draft.chosen or draft.added or draft.waiting)
 
 
 def alone() -> None:
     parts.heading("Add data", "Your files stay where they are, and are never changed.")
     show()
+    # Each step is read from its top. The browser runs the script again whenever its text changes.
+    draft = drafts.current()
+    step = abs(hash((draft.reading, draft.asking, draft.added)))
+    script = f"/* {step} */ document.querySelector('[data-testid=stMain]')?.scrollTo(0, 0)"
+    st.html(f"<script>{script}</script>", unsafe_allow_javascript=True)
 
 
 def show(dataset: str | None = None) -> None:
@@ -39,6 +44,12 @@ def show(dataset: str | None = None) -> None:
     draft = drafts.current()
     if draft.chosen:
         _look_at(draft, draft.chosen)
+    elif draft.waiting:
+        waiting = draft.waiting
+        st.markdown(f"**Choose the labels** against which {md(waiting.source.name)} is to be scored.")
+        picker.pick(draft, partial(drafts.choose, draft))
+        back = partial(drafts.read_as, Draft(chosen=waiting), PREDICTIONS)
+        st.button("Go on without labels", type="tertiary", on_click=back)
     elif (name := draft.added or dataset) in set(session.workspace().datasets()["dataset"]):
         _lead_on(replace(draft, added=name), just_added=draft.is_new)
     else:
@@ -78,7 +89,7 @@ def _look_at(draft: Draft, chosen: Chosen) -> None:
         st.markdown(
             f":material/{'folder' if chosen.is_folder else 'description'}: **{md(source.name)}**", width="content"
         )
-        back = Draft(source.parent if isinstance(source, Path) else None, draft.added)
+        back = Draft(source.parent if isinstance(source, Path) else None, draft.added, waiting=draft.waiting)
         st.button("Choose another", type="tertiary", icon=":material/folder_open:", on_click=drafts.go, args=[back])
         again, place = picker.guarded(partial(drafts.read_again, draft)), isinstance(source, Path) and md(source)
         st.button("Read again", type="tertiary", icon=":material/refresh:", on_click=again, help=place or None)
@@ -95,7 +106,6 @@ def _look_at(draft: Draft, chosen: Chosen) -> None:
             previews.show(draft, chosen, read)
         else:
             _refusal(draft, chosen, read)
-            questions.more(draft, None)
 
 
 def _what_it_is(draft: Draft, chosen: Chosen) -> None:
@@ -118,8 +128,11 @@ def _what_it_is(draft: Draft, chosen: Chosen) -> None:
 
 def _refusal(draft: Draft, chosen: Chosen, why: str) -> None:
     asked, several = options.settled_by(why), len(chosen.things) > 1
+    unknown = "" if asked or chosen.glance.role else "Neither labels nor a model's output were recognised here. "
     if asked or not several:
-        (st.warning if asked else st.error)(previews.said(why, chosen))
+        (st.warning if asked else st.error)(unknown + previews.said(why, chosen))
+        if draft.options:
+            st.caption("If one of your answers has caused this, click it above to take it back.")
         questions.ask(draft, asked, "refusal")
     if several and isinstance(folder := chosen.source, Path):
         st.markdown("**Or choose one of the things in this folder.**" if asked else "**Which of these do you mean?**")
@@ -130,4 +143,6 @@ def _refusal(draft: Draft, chosen: Chosen, why: str) -> None:
         }
         picker.offer(things, partial(drafts.choose, draft), "thing")
         if not asked:
-            st.caption(f"The folder as a whole cannot be read. {previews.said(why, chosen)}")
+            with st.expander("Why not the whole folder?"):
+                st.markdown(previews.said(why, chosen))
+    questions.more(draft, None)

@@ -27,13 +27,16 @@ def said(text: str, chosen: Chosen) -> str:
 
 
 def show(draft: Draft, chosen: Chosen, preview: Preview) -> None:
-    st.markdown(f"Read as **{md(preview.title)}**. Nothing is stored yet.")
-    with st.container(horizontal=True, gap="medium"):
+    with st.container(horizontal=True, gap="medium", vertical_alignment="center"):
+        st.markdown(f"Read as **{md(preview.title)}**.  \nNothing is stored yet.", width="content")
         for label, value in preview.counts.items():
             st.metric(label, value, width="content")
     _pictures(draft, preview)
-    remarks = _questions(draft, chosen, preview)
-    _offer_to_keep(draft, chosen, preview)
+    asked, remarks = _questions(draft, chosen, preview)
+    st.html(Path(__file__).with_suffix(".css"))
+    # The button stays in view, unless someone could then press it without having seen a question.
+    with st.container(key="accept" if asked else "accept-in-view"):
+        _offer_to_keep(draft, chosen, preview)
     questions.more(draft, preview)
     rows = preview.breakdown
     account, beside = st.columns([3, 2], gap="large") if len(rows) else (st.container(), None)
@@ -67,13 +70,22 @@ def _pictures(draft: Draft, preview: Preview) -> None:
             on_click=turns.update,
             args=[{draft.reading: turn + 1}],
         )
-        if any(card.marks for card in cards):
-            st.caption("If the boxes are misplaced or misnamed, look under More options.")
+        if any(card.marks for card in cards) and not (draft.chosen and draft.chosen.glance.of_sound):
+            st.button(
+                "The boxes are misplaced…", type="tertiary", on_click=questions.open_one, args=[draft, "box_format"]
+            )
+            if name := preview.renaming:
+                asking = [draft, name, preview.offered.get(name, ())]
+                st.button("The names are wrong…", type="tertiary", on_click=questions.open_one, args=asking)
 
 
-def _questions(draft: Draft, chosen: Chosen, preview: Preview) -> list[str]:
-    """Ask what is still open, and return the other notes."""
-    if chosen.sorted_into and draft.role in (LABELS, UNLABELLED):
+def _questions(draft: Draft, chosen: Chosen, preview: Preview) -> tuple[bool, list[str]]:
+    """Ask what is still open. Returns whether anything is, and the other notes."""
+    if unscored := preview.makes_dataset and preview.makes_run:
+        with st.container(border=True, gap="xsmall"):
+            st.markdown("Without labels, you see what the model found, but not how often it is right.")
+            questions.offer_labels(draft, "Has someone labelled these files?", "labels")
+    if in_folders := bool(chosen.sorted_into) and draft.role in (LABELS, UNLABELLED):
         names = md(", ".join(chosen.sorted_into[:5]) + ", …" * (len(chosen.sorted_into) > 5))
         taken, other, label = ("taxa", UNLABELLED, "No, they are places or cameras")
         if draft.role == UNLABELLED:
@@ -86,9 +98,9 @@ def _questions(draft: Draft, chosen: Chosen, preview: Preview) -> list[str]:
         with st.container(border=True, gap="xsmall"):
             st.markdown(" ".join(said(note, chosen) for note in notes))
             questions.ask(draft, asked, f"doubt-{n}")
-    if groups:
+    if any_open := bool(groups or unscored or in_folders):
         st.caption("You can go on without answering.")
-    return remarks
+    return any_open, remarks
 
 
 def _offer_to_keep(draft: Draft, chosen: Chosen, preview: Preview) -> None:
@@ -122,9 +134,9 @@ def _offer_to_keep(draft: Draft, chosen: Chosen, preview: Preview) -> None:
         feedback.confirm(f"Added the run {run}.")
         page, shown = "overview", {"dataset": AUDIO if draft.role == ANSWERS else dataset, "run": run}
     else:
-        source = chosen.source
-        folder = (source if chosen.is_folder else source.parent) if isinstance(source, Path) else None
-        page, shown = "data", {drafts.KEY: drafts.saved(Draft(folder, dataset, is_new=True))}
+        if draft.waiting:
+            feedback.confirm(f"Added the dataset {dataset}. Next comes the model's output.")
+        page, shown = "data", {drafts.KEY: drafts.saved(drafts.after(draft, dataset))}
     link.change(**{drafts.KEY: None} | shown)  # it may be this very page
     filters.opener(page)(shown)
     st.rerun()

@@ -47,7 +47,7 @@ def _question(draft: Draft, name: str) -> str:
     return OPTIONS[name].question.format(items="recordings" if of_sound else "photos")
 
 
-def _open(draft: Draft, name: str, offered: Sequence[Any] = ()) -> None:
+def open_one(draft: Draft, name: str, offered: Sequence[Any] = ()) -> None:
     drafts.go(draft, asking=name, offered=tuple(offered), folder=None)
 
 
@@ -63,7 +63,8 @@ def _values(draft: Draft, name: str, values: Sequence[Any], key: str) -> None:
     values = list(dict.fromkeys(values))
     if len(values) <= _BUTTONS or OPTIONS[name].control == CHOICE:
         for n, value in enumerate(values):
-            st.button(md(in_words(name, value)), f"{key}-{n}", on_click=drafts.answer, args=[draft, name, value])
+            label = in_words(name, value) if value in OPTIONS[name].words else f"Use “{in_words(name, value)}”"
+            st.button(md(label), f"{key}-{n}", on_click=drafts.answer, args=[draft, name, value])
         return
     key = drafts.key(key)
     st.selectbox(
@@ -72,15 +73,24 @@ def _values(draft: Draft, name: str, values: Sequence[Any], key: str) -> None:
     )  # fmt: skip
 
 
+def offer_labels(draft: Draft, question: str, key: str) -> None:
+    """For a model's output that was chosen before its labels. It comes back once they are in."""
+    assert draft.chosen is not None
+    aside, near = drafts.put_aside(draft), draft.chosen.nearby_labels
+    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+        st.markdown(f"**{question}**", width="content")
+        picker.offer({path: f"Use {picker.short(path)}" for path in near}, partial(drafts.choose, aside), f"{key}-near")
+        st.button("Choose the labels…", key, on_click=drafts.go, args=[aside])
+
+
 def ask(draft: Draft, options: Mapping[str, Sequence[Any]], key: str) -> None:
     """The question and the controls of each option."""
     takes, asked = applicable(draft), 0
     for name, values in options.items():
         own = f"{key}-{name}"
         if name == "dataset":
-            st.caption(
-                "If these are for other photos or recordings, choose another dataset above, or add theirs first."
-            )
+            st.caption("If the model's output is for another dataset that is here, choose that above.")
+            offer_labels(draft, "Or are its labels still to be added?", own)
         elif name == "unlabelled":
             st.button("There are no labels", own, on_click=drafts.read_as, args=[draft, UNLABELLED])
         elif name == "path":
@@ -93,9 +103,14 @@ def ask(draft: Draft, options: Mapping[str, Sequence[Any]], key: str) -> None:
                 if values and option.control not in (FILE, EACH):
                     _values(draft, name, values, own)
                     continue
+                if len(values) == 1 and option.control == EACH:
+                    for value, words in option.words.items():
+                        given = {**draft.options.get(name, {}), values[0]: value}
+                        st.button(words, f"{own}-{value}", on_click=drafts.answer, args=[draft, name, given])
+                    continue
                 _nearby(draft, name, own)
                 label = {"classes": "Give the names…", "label_map": "Join them…", "images": "Choose a folder…"}
-                st.button(label.get(name, "Answer…"), own, on_click=_open, args=[draft, name, values])
+                st.button(label.get(name, "Answer…"), own, on_click=open_one, args=[draft, name, values])
         elif name in OPTIONS and OPTIONS[name].control == FOLDER and not session.local():
             st.caption("A folder can be chosen only at the machine on which the dashboard runs.")
 
@@ -119,11 +134,10 @@ def more(draft: Draft, preview: Preview | None) -> None:
     offered: dict[str, Sequence[Any]] = {"label_column": glance.columns, "score_column": glance.columns}
     offered |= preview.offered if preview else {}
     with st.expander("More options"), st.container(horizontal=True, gap="xsmall"):
-        for name in applicable(draft):
+        for name in (own for own in applicable(draft) if not preview or own not in preview.idle):
             if OPTIONS[name].sound in (None, glance.of_sound) and (preview or OPTIONS[name].control != EACH):
-                st.button(
-                    f"{OPTIONS[name].title}…", f"more-{name}", on_click=_open, args=[draft, name, offered.get(name, ())]
-                )
+                asking = [draft, name, offered.get(name, ())]
+                st.button(f"{OPTIONS[name].title}…", f"more-{name}", on_click=open_one, args=asking)
 
 
 def one_question(draft: Draft) -> None:

@@ -93,12 +93,22 @@ def test_a_preview_that_is_read_afresh_by_the_last_click_is_shown_before_it_is_s
     assert workspace.datasets()["specimens"].tolist() == [1]
 
 
+def test_output_that_is_chosen_before_its_labels_comes_back_after_them(open_page, workspace, tmp_path):
+    write(tmp_path / "a/b/c/meadow/truth.json", coco())
+    app = open_page("data")
+    assert "but not how often it is right" in choose(app, write(tmp_path / "a/b/c/meadow/found.json", results()))
+    assert "Choose the labels** against which found.json" in press(app, "Choose the labels")
+    press(app, "Go on without labels")
+    press(app, "Use meadow/truth.json")
+    assert "Score the run" in keep(app)
+    keep(app)
+    assert workspace.metrics("found").iloc[0]["ap"] == pytest.approx(1)
+
+
 def test_answers_for_clips_lead_to_their_run(open_page, workspace):
     app = open_page("data")
     choose(app, ("a.csv", "component,answer,label\n*pond*,Barred Owl,Barn Owl\n*pond*,Wren,Wren\n"))
-    press(app, "Answer…")
-    app.selectbox[0].select("classification")
-    assert "*pond*: the nearest label was taken" in press(app, "Use this")
+    assert "*pond*: the nearest label was taken" in press(app, "Name the one sound")
     press(app, "Names, to be taken as written")
     keep(app, run="owls")
     assert app.query_params["run"] in ("owls", ["owls"])

@@ -150,7 +150,7 @@ def test_the_form_takes_the_column_of_labels_and_the_gap_between_sequences(works
 
     app = open_page("data")
     assert "Where should the labels be taken from?" in choose(app, tmp_path / "labels.csv")
-    press(app, "verdict")
+    press(app, "Use “verdict”")
     give(app, "Gap between sequences", 180.0)
     keep(app, dataset="d")
     choose(app, tmp_path / "scores.csv")

@@ -27,7 +27,7 @@ def doubts(notes):
 def test_the_preview_draws_the_files_own_boxes_and_stores_what_the_command_would(workspace, tmp_path):
     photos, labels = files.photos(tmp_path / "photos"), write(tmp_path / "meadow.json", truth := coco())
     preview = intake.preview(workspace, labels, LABELS, None, {"images": photos})
-    assert preview.counts == {"Photos": "5", "Labels": "12", "Taxa": "3", "Splits": "1"}
+    assert preview.counts == {"Photos": "5", "Labels": "12", "Taxa": "3"}
     for card in (*preview.cards(), *preview.cards(1), *preview.cards(5)):
         own = [x for x in truth["annotations"] if FILES[x["image_id"]] == card.caption]
         assert [(x["xywh"], x["name"]) for x in card.marks] == [(x["bbox"], NAMES[x["category_id"] - 1]) for x in own]
@@ -96,7 +96,7 @@ def test_answers_for_clips_are_asked_about_and_stored_as_the_command_would(works
     nearest = intake.preview(workspace, upload, ANSWERS, None, TASKS)
     assert doubts(nearest.notes) == {"match": ("exact", "nearest"), "clips": ()}
     exact = intake.preview(workspace, upload, ANSWERS, None, TASKS | {"match": "exact"})
-    assert exact.counts == {"Clips": "3", "Components": "1"} and workspace.runs().empty
+    assert exact.counts == {"Clips": "3"} and workspace.runs().empty
     assert [own.examples["Scored as"].iat[-1] for own in (nearest, exact)] == ["Barn Owl", "Barred Owl"]
     exact.keep(*exact.names())
     workspace.score_audio(write(tmp_path / "pond.csv", BIRDS), name="same", match="exact", **TASKS)
@@ -117,3 +117,19 @@ def test_answers_are_shown_on_the_sound_of_their_own_clips(workspace, tmp_path):
         ("pond: 2", ["Wren"], ["Wren"]),
     ]
     assert len({own.jpeg for own in preview.cards()}) == 2 and "clips" not in doubts(preview.notes)
+
+
+def test_a_table_of_sound_files_is_no_dataset_of_photos_and_with_answers_is_a_run(workspace, tmp_path):
+    wavfile.write(tmp_path / "a.wav", 16000, (9000 * np.sin(np.arange(8000))).astype(np.int16))
+    for role, table in ((LABELS, "file,label\na.wav,Wren\n"), (PREDICTIONS, "file,label,score\na.wav,Wren,0.9\n")):
+        with pytest.raises(InputError, match=r"names sound files.*the columns file, label and prediction"):
+            intake.preview(workspace, write(tmp_path / "a.csv", table), role, None, {})
+    assert "not used: 'a.csv'" in " ".join(intake.preview(workspace, tmp_path, intake.UNLABELLED, None, {}).notes)
+    path = write(tmp_path / "a.csv", "file,label,prediction\na.wav,Wren,Rail\ngone.wav,Rail,Rail\n")
+    assert intake.Chosen.of(path).role() == ANSWERS
+    preview = intake.preview(workspace, path, ANSWERS, None, {"tasks": {"clips": "classification"}})
+    assert [(own.caption, own.labelled, own.said) for own in preview.cards()] == [("clips: a.wav", ["Wren"], ["Rail"])]
+    preview.keep("", "r")
+    assert workspace.metrics("r")["score"].tolist() == [0.5]
+    with pytest.raises(InputError, match="no column 'dataset_name'"):
+        workspace.score_audio(write(path, "label,prediction\nWren,Rail\n"))

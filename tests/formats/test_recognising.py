@@ -7,7 +7,9 @@ from pathlib import Path
 import pytest
 
 from core import InputError
+from core.formats import looking_around
 from core.formats.doubts import Doubt
+from core.formats.glancing import Glance, stems_in
 from core.handles.intake import ANSWERS, LABELS, PREDICTIONS, UNLABELLED, Chosen, pasted_path, predictions_near
 from tests.formats import files
 from tests.formats.files import FILES, coco, results, write
@@ -65,6 +67,7 @@ def test_predictions_go_to_the_dataset_whose_photos_they_name(workspace, tmp_pat
     assert dataset(results(image=FILES.get)) == "theirs"
     assert dataset(results()) == "newer"
     assert dataset(results(image=lambda key: f"unknown_{key}.jpg")) is None
+    assert dataset(SCORED | {"images": coco(files={key: f"unknown_{key}.jpg" for key in FILES})["images"]}) is None
 
 
 def test_after_a_studys_labels_its_folder_means_its_output_and_ids_are_offered_only_from_beside(workspace, tmp_path):
@@ -76,6 +79,29 @@ def test_after_a_studys_labels_its_folder_means_its_output_and_ids_are_offered_o
     chosen = Chosen.of(found.parent)
     assert (chosen.role(), chosen.role(output_wanted=True)) == (LABELS, PREDICTIONS)
     assert chosen.read_for(PREDICTIONS) == found
+
+
+def test_a_benchmark_and_a_file_for_each_of_its_splits_count_as_one_each(tmp_path):
+    study = tmp_path / "a/b/c/study"
+    for split in ("iid_test", "inat_test"):
+        write(study / f"benchmark/detection/annotations_coco/{split}.json", coco())
+        write(study / f"yolo/{split}_predictions.json", results())
+    assert Chosen.of(study).read_for(LABELS) == study / "benchmark"
+    labels = Glance(study / "benchmark", stems=frozenset({"20230501"}))
+    write(study / "birds/20230501.BirdNET.results.csv", birdnet("csv", [("20230501.wav", 0, 3, OWL, 0.9)]))
+    assert looking_around.predictions_near(labels, ["iid_test", "inat_test"]) == [study / "yolo"]
+
+
+def test_labels_are_offered_for_the_photos_that_they_share_and_not_for_their_taxa(tmp_path):
+    study = tmp_path / "a/b/c/study"
+    found = Chosen.of(write(study / "model/found.csv", "file,label,score\nIMG_0001.jpg,fox,0.91234\n"))
+    write(study / "other.csv", "file,label,depth\nIMG_0002.jpg,fox,0.91234\n")
+    labels = write(study / "ours.csv", "file,label\nIMG_0001.jpg,deer\n")
+    assert found.nearby_labels == [labels]
+
+
+def test_a_path_that_is_cut_off_names_no_photo():
+    assert stems_in("E:/Audio/1.wav,0.5,7\nE:/Audio/2") == {"1"}
 
 
 def test_a_refusal_carries_its_option_and_choices(workspace, tmp_path):
