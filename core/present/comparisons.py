@@ -10,6 +10,7 @@ from core.present import provenance
 from core.present.rendering import UNDEFINED, cell
 from core.schema import glossary
 from core.schema.figures import Words
+from core.tasks.protocols import Locates, Skips
 
 _COMPARED = {"images": "{noun}s in both", "specimens": "specimens in both"} | {
     f"{key}_{side}": f"{heading} {side.upper()}"
@@ -83,6 +84,16 @@ def comparison_notes(both: Comparison) -> list[str]:
     return said + [f"{split}: {note}" for split, rows in overall for note in lacking_intervals(rows, both.a.metric)]
 
 
+def _only_one(both: Comparison) -> pd.DataFrame:
+    def counts(*, named: bool) -> dict[str, int]:
+        only = both.disagreements(named=named)["only"]
+        return {side.upper(): int((only == side).sum()) for side in "ab"}
+
+    if not all(isinstance(own, Locates | Skips) and own.tells_taxa_apart for own in (both.a, both.b)):
+        return pd.DataFrame([counts(named=False)])
+    return pd.DataFrame([{"with": "any name"} | counts(named=False), {"with": "the right name"} | counts(named=True)])
+
+
 def comparison_tables(both: Comparison, by: str | None = None, depth: int | None = None) -> dict[str, pd.DataFrame]:
     task = both.a
     # First, since they take most memory for a while, and what the differences read stays in memory.
@@ -97,13 +108,13 @@ def comparison_tables(both: Comparison, by: str | None = None, depth: int | None
         title = ": ".join(filter(None, [own.scope.split, held_at(own)]))
         tables[title] = differences(rows[rows["split"] == own.scope.split], task.metric, *filter(None, [by]))
     if by is None:
-        bands, only = comparison.long(both.differences(scopes.BAND)), both.disagreements()["only"]
+        bands = comparison.long(both.differences(scopes.BAND))
         mixed = (bands.groupby("split")["band"].transform("nunique") > 1) & bands["metric"].isin(
             ["recall", "over_commit"]
         )
         tables["By band"] = differences(bands[mixed], task.metric, "split", "band")
         title = "Specimens that only one run gets" if task.dataset else "Clips on which one run does better"
-        tables[title] = pd.DataFrame({"A": [(only == "a").sum()], "B": [(only == "b").sum()]})
+        tables[title] = _only_one(both)
         for split, gains in regained.items():
             named = gains[["ap_a", "ap_b"]].set_axis(["A", "B"], axis=1).rename(index=glossary.label)
             tables[f"AP regained if a cause were fixed, {split}"] = named

@@ -90,6 +90,15 @@ def test_compare_prints_differences_causes_and_caveats(cli, bench):
     assert cli("compare", "classifier", "classifier", "--format", "json").json["only_a"] == 0
 
 
+def test_compare_counts_what_only_one_run_names_rightly(cli, workspace, tmp_path):
+    (tmp_path / "labels.csv").write_text("file,label\n1.jpg,fox\n2.jpg,fox\n3.jpg,boar\n")
+    workspace.add_dataset("photos", tmp_path / "labels.csv")
+    for name, answer in (("good", "fox"), ("poor", "boar")):
+        (tmp_path / "answers.csv").write_text(f"file,label\n1.jpg,{answer}\n2.jpg,{answer}\n3.jpg,boar\n")
+        workspace.import_predictions("photos", tmp_path / "answers.csv", name=name)
+    assert "any name 0 0 the right name 2 0" in " ".join(cli("compare", "good", "poor").out.split())
+
+
 def test_the_benchmarks_tables_come_from_stored_runs_with_the_published_columns(cli, bench, monkeypatch):
     monkeypatch.setattr(benchmark, "find_spec", lambda name: None)
     tables = cli("tables", "bench", "--format", "json").json
