@@ -30,7 +30,7 @@ from core.cli.common import note
 from core.errors import TaxonlensError, is_interruption
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-dataset_app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Add, fetch or re-point labelled images.")
+dataset_app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Add photos or recordings, or check them.")
 dataset_app.command("add")(datasets.add_dataset)
 dataset_app.command("check")(checking.check)
 dataset_app.command("fetch")(inference.fetch)

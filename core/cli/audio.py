@@ -109,7 +109,7 @@ def run(
     style: FormatOption = Format.TABLE,
     workspace: WorkspaceOption = None,
 ) -> None:
-    """Put clips to a model, then score its answers and keep them as a run."""
+    """Run a model on clips, and keep its scores as a run."""
     opened, say = open_workspace(workspace), Teller()
     with stoppable(), progress_bar(name) as progress:
         opened.run_audio(
@@ -189,7 +189,7 @@ def setup_spice(
     ] = None,
     workspace: WorkspaceOption = None,
 ) -> None:
-    """Set up SPICE, the Java program that SPIDEr needs, and check that it runs."""
+    """Set up SPICE, a Java program that scores captions."""
     with progress_bar("CoreNLP, in bytes") as progress:
         ready = open_workspace(workspace).setup_spice(java=java, spice=spice, corenlp=corenlp, progress=progress)
     print(ready)

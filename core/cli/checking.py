@@ -24,7 +24,7 @@ def check(
     style: Annotated[Literal["table", "json"], Option("--format", help="json lists every finding.")] = "table",
     workspace: WorkspaceOption = None,
 ) -> None:
-    """Find near-copies, leaks from training, rare taxa and unreadable photos."""
+    """Find near-copies and other faults. These include leaks from training, rare taxa and unreadable photos."""
     dataset = open_workspace(workspace).open_dataset(name)
     with progress_bar("Checking photos") as progress:
         found = dataset.check(progress=progress)

@@ -58,7 +58,7 @@ def annotate(
     ] = False,
     workspace: WorkspaceOption = None,
 ) -> None:
-    """Give a run a seed group, a caveat or its thresholds."""
+    """Save thresholds, a caveat or a group for a run."""
     if all(own is None for own in (group, caveat, conf, rank_thresholds, thresholds_from)) and not clear_thresholds:
         raise InputError(
             "There is nothing to set. Give --group, --caveat, --conf, --rank-thresholds, --thresholds-from or "
@@ -100,7 +100,7 @@ def restore(
     dataset: TheDataset = False,
     workspace: WorkspaceOption = None,
 ) -> None:
-    """Bring a run or a dataset back from the bin, with its verdicts and settings."""
+    """Bring a run or a dataset back from the bin. Its verdicts and settings come with it."""
     note(f"Restored {open_workspace(workspace).restore(name, dataset=dataset)}.")
 
 

@@ -40,13 +40,15 @@ def add_dataset(
     duration: Annotated[
         float | None, Option(help="Seconds that a recording lasts, if its file is not at hand.")
     ] = None,
-    ignore_difficult: Annotated[bool, Option("--ignore-difficult", help="Treat VOC's difficult as crowd.")] = False,
+    ignore_difficult: Annotated[
+        bool, Option("--ignore-difficult", help="Do not score what VOC marks as difficult.")
+    ] = False,
     skip_invalid: SkipInvalid = False,
     unlabelled: Annotated[bool, Option("--unlabelled", help="Photos without labels: a folder, or a table.")] = False,
     more: Annotated[bool, Option("--more", help="Add what is new in PATH to this unlabelled dataset.")] = False,
     workspace: WorkspaceOption = None,
 ) -> None:
-    """Add images as a dataset, with their labels or without."""
+    """Add photos or recordings, with or without labels."""
     account = open_workspace(workspace).add_dataset(
         name,
         path,
@@ -82,5 +84,5 @@ def relocate(
     folder: Annotated[Path, Argument(help="Where its photos are now.")],
     workspace: WorkspaceOption = None,
 ) -> None:
-    """Point a dataset at images that moved, or were absent."""
+    """Say where a dataset's photos or recordings are now."""
     notes(open_workspace(workspace).relocate(name, folder))

@@ -29,7 +29,9 @@ def threshold(
     split: Annotated[
         str | None, Option(help="The split, or audio component, to choose on; needed where the run has several.")
     ] = None,
-    max_false_alarms: Annotated[float | None, Option(help="A budget of false alarms an image.")] = None,
+    max_false_alarms: Annotated[
+        float | None, Option(help="The most false alarms per photo, or per hour of sound.")
+    ] = None,
     min_recall: Annotated[float | None, Option(help="The least share of specimens to find.")] = None,
     min_precision: Annotated[float | None, Option(help="The least share of boxes to be right.")] = None,
     best_f1: Annotated[bool, Option("--best-f1", help="The best balance of recall and precision.")] = False,
@@ -77,7 +79,9 @@ def compare(
     run_a: Annotated[str, Argument(help="The baseline.")],
     run_b: Annotated[str, Argument(help="The run set against it. Differences are B minus A.")],
     conf: Conf = None,
-    max_false_alarms: Annotated[float | None, Option(help="Hold both runs to this false-alarm budget.")] = None,
+    max_false_alarms: Annotated[
+        float | None, Option(help="Give each run the confidence that allows so many false alarms.")
+    ] = None,
     split: Split = None,
     band: Band = None,
     taxon: Taxon = None,

@@ -21,7 +21,7 @@ def sites(
     style: Style = "table",
     workspace: WorkspaceOption = None,
 ) -> None:
-    """For each taxon, list the sites where the model loses it, or falsely puts it."""
+    """List the sites where a taxon is lost or falsely reported."""
     chosen = open_workspace(workspace).open_run(run).within(split=split, taxon=taxon, where=where)
     notes(chosen.cautions)
     print_figures(chosen, chosen.sites(conf, column=column, rank=rank), style)
@@ -39,7 +39,7 @@ def activity(
     style: Style = "table",
     workspace: WorkspaceOption = None,
 ) -> None:
-    """For each taxon, set its labelled activity over the day against the model's."""
+    """Compare daily activity by the labels and by the model."""
     chosen = open_workspace(workspace).open_run(run).at_level(level).within(split=split, taxon=taxon, where=where)
     notes(chosen.cautions)
     print_figures(chosen, chosen.activity(conf, rank=rank), style)

@@ -84,7 +84,7 @@ def run(
             help="What a zero-shot detector looks for, or a CLIP template with {}; repeatable.",
         ),
     ] = None,
-    end_to_end: Annotated[bool, _option("--end-to-end", help="Use the NMS-free head of YOLO26 or YOLOv10.")] = False,
+    end_to_end: Annotated[bool, _option("--end-to-end", help="Use the end-to-end head of YOLO26 or YOLOv10.")] = False,
     classifier: Annotated[str | None, _option(help="Name each box with this classifier.")] = None,
     crops: Annotated[
         bool, _option("--crops", help="MODEL is your own function, and classifies labelled boxes.")
@@ -104,7 +104,10 @@ def run(
         str | None, _option(help="Examples for the audio baseline: labelled recordings, or a table of clips.")
     ] = None,
     device: Device = None,
-    path: Annotated[Literal["fast", "reference"] | None, _option(help="Inference path.")] = None,
+    path: Annotated[
+        Literal["fast", "reference"] | None,
+        _option(help="fast takes short cuts; reference runs it as its makers do."),
+    ] = None,
     weights: Annotated[Path | None, _option(help="Folder with the weights, in place of the Hub.")] = None,
     scheduler: Annotated[str | None, _option(help="Run on this Dask scheduler's workers.", metavar="URL")] = None,
     workspace: WorkspaceOption = None,
@@ -142,7 +145,7 @@ def fit(
     device: Device = None,
     workspace: WorkspaceOption = None,
 ) -> None:
-    """Fit a hierarchical classifier that abstains on what it does not know."""
+    """Fit a classifier that stops where it is unsure."""
     options = {key: value for key, value in locals().items() if key != "workspace"}
     with stoppable("Stopped. Nothing was saved."), progress_bar("Crops") as progress:
         from core.handles.launches import fitted_ranks

@@ -168,7 +168,7 @@ def slices(
     level: Level = None,
     workspace: WorkspaceOption = None,
 ) -> None:
-    """List the sites, seasons, sizes and other slices where a run is clearly worse than overall."""
+    """List the sites, seasons or sizes where a run is worse."""
     from core.handles import summaries
 
     chosen = (
@@ -229,7 +229,7 @@ def export(
     force: Force = False,
     workspace: WorkspaceOption = None,
 ) -> None:
-    """Write a run's boxes or outcomes to a file, or its fitted classifier and thresholds to a folder."""
+    """Write a run's results, or its classifier, to files."""
     chosen = open_workspace(workspace).open_run(run).at_level(level).within(split=split, where=where)
     with warnings.catch_warnings(record=True) as remarks:
         warnings.simplefilter("always", UserWarning)

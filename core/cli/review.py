@@ -25,7 +25,7 @@ def corrections(
     force: Force = False,
     workspace: WorkspaceOption = None,
 ) -> None:
-    """Say what your verdicts change, and write the corrected labels: COCO files, or a table of photos or clips."""
+    """Write the labels as your verdicts correct them. They come as COCO files, or a table of photos or clips."""
     from core.handles import review
     from core.handles.workspace import open_reviewed
 
@@ -54,7 +54,7 @@ def verdicts(
     style: Style = "table",
     workspace: WorkspaceOption = None,
 ) -> None:
-    """List the verdicts on a dataset, or on an audio run's clips, with what each does to the labels, or remove some."""
+    """List or remove your verdicts. Each is shown with what it does to the labels of its dataset or audio run."""
     from core.handles import review
     from core.handles.workspace import open_reviewed
 

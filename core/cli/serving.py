@@ -24,7 +24,9 @@ if TYPE_CHECKING:
     from core import Workspace
 
 Port = Annotated[int | None, Option(min=1, max=65535, help="By default the first free one from 8501.")]
-Host = Annotated[str, Option(help="The address to listen on. Beyond loopback, runs and paths are turned off.")]
+Host = Annotated[
+    str, Option(help="The address to listen on. If others can reach it, its pages run no model and take no path.")
+]
 Browser = Annotated[bool, Option(help="Open a browser window.")]
 _FIRST_PORT, _SECONDS_TO_END = 8501, 5
 _DEMO_STOPPED = "Stopped. What is finished is kept, and `taxonlens demo` goes on from there."

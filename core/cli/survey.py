@@ -79,7 +79,7 @@ def sheet(
     force: Force = False,
     workspace: WorkspaceOption = None,
 ) -> None:
-    """Write what is still to be checked as a sheet, for someone without Taxonlens."""
+    """Write what is left to check as a sheet. Someone without Taxonlens can fill it in."""
     notes(open_workspace(workspace).open_run(run).survey.sheet(out, purpose=purpose, pictures=pictures, force=force))
 
 
@@ -91,7 +91,7 @@ def record(
     author: Annotated[str | None, Option(help="Who checked it; by default, you.")] = None,
     workspace: WorkspaceOption = None,
 ) -> None:
-    """Take the checks of a sheet."""
+    """Store the checks from a sheet that was filled in."""
     notes(open_workspace(workspace).open_run(run).survey.record(sheet, author=author))
 
 
@@ -100,7 +100,7 @@ def record(
 def checks(
     run: RunArgument, purpose: Purpose = "counts", style: Style = "table", workspace: WorkspaceOption = None
 ) -> None:
-    """List the sample, with what was found in each unit, by whom and when."""
+    """List the sample, and who found what in each unit."""
     print_frame(open_workspace(workspace).open_run(run).survey.checks(purpose), style)
 
 
@@ -134,7 +134,7 @@ def counts(
     style: Style = "table",
     workspace: WorkspaceOption = None,
 ) -> None:
-    """For each taxon: the model's raw count, and the corrected count with its 95% interval."""
+    """Print each taxon's raw and corrected counts. A corrected count has a 95% interval."""
     survey = (
         open_workspace(workspace).open_run(run).at_level(level).within(split=split, taxon=taxon, where=where).survey
     )
@@ -152,7 +152,7 @@ def thresholds(
     style: Style = "table",
     workspace: WorkspaceOption = None,
 ) -> None:
-    """For each taxon: the confidence that gives a precision, by the checked detections."""
+    """Find each taxon's confidence for a precision. It is worked out from the checked detections."""
     survey = open_workspace(workspace).open_run(run).within(taxon=taxon).survey
     notes(survey.cautions)
     chosen = survey.thresholds(min_precision, save=save)
@@ -178,7 +178,7 @@ def rehearse(
     style: Style = "table",
     workspace: WorkspaceOption = None,
 ) -> None:
-    """On labelled data, play surveys against the labels to see what so many checks would buy."""
+    """Simulate surveys on labelled data. This shows how precise a number of checks would make the counts."""
     chosen = open_workspace(workspace).open_run(run).within(split=split)
     notes(chosen.cautions)
     played = chosen.survey.rehearse(
@@ -205,7 +205,7 @@ def export(
     force: Force = False,
     workspace: WorkspaceOption = None,
 ) -> None:
-    """Write a tidy table of counts, a detection history for occupancy models, or Camtrap DP observations."""
+    """Write counts, a detection history or Camtrap DP. A detection history is for occupancy models."""
     survey = open_workspace(workspace).open_run(run).within(split=split, taxon=taxon, where=where).survey
     notes(survey.cautions)
     notes(
@@ -226,5 +226,5 @@ def export(
 @app.command()
 @step("Reading the survey")
 def methods(run: RunArgument, workspace: WorkspaceOption = None) -> None:
-    """Print a paragraph for a paper on how the samples were drawn and the counts made."""
+    """Print a paragraph on the methods, for a paper."""
     print(open_workspace(workspace).open_run(run).survey.methods())
