@@ -84,9 +84,9 @@ def _read_table(path: Path, verbatim: list[str]) -> pd.DataFrame:
     """A table of sound files may do without components and ids. Its clips are then one set, known by their files."""
     cells = read_table(path, ANSWER_FILE[1:], (ANSWER_FILE[0], *_OPTIONAL), verbatim=verbatim)
     files = next((own for name, own in cells.items() if name not in _USED and any(map(is_sound, own[:1]))), None)
-    if files is None:
+    if files is None and len(cells):
         name_columns(path, cells.attrs["header"], ANSWER_FILE, ())
-    elif "dataset_name" not in cells:
+    elif files is not None and "dataset_name" not in cells:
         cells["dataset_name"] = "clips"
         if "id" not in cells:
             cells["id"] = cells.pop(str(files.name)).str.replace("\\", "/")

@@ -129,6 +129,7 @@ GOOD = '{"dataset_name": "cbi", "prediction": "a", "label": "a"}\n'
         ("", "is empty"),
         ("[]", "holds no answers"),
         ("dataset_name,prediction,label\n", "holds no answers"),
+        ("file,prediction,label\n", "holds no answers"),
         ("dataset_name,label\ncbi,a\n", "no column 'prediction'"),
         (GOOD + GOOD[:20], "line 2.*not valid JSON"),
         ("# a comment\n" + GOOD, "line 1.*not valid JSON"),
