@@ -13,11 +13,16 @@ from dashboard.gallery import gallery
 from dashboard.text import md
 
 _MOST_LISTED, _MOST_DRAWN = 200, 30
+_ONLY_SOME = f" These are the {_MOST_DRAWN} taxa that are confused most often. Confusions with the others are left out."
 _WORDS = {
     "taxon": ("Labelled as", "What your labels say."),
     "taken_for": ("Taken for", "The name that the model gives."),
     "specimens": ("Times", "How often that happens."),
     "share": ("Share of the label", "Out of all that happens to this label."),
+    "trained": (
+        "Label in training",
+        "Whether it is in a training split. A model cannot give a name that it never saw.",
+    ),
 }
 Cell = tuple[Lineage, Lineage]
 
@@ -30,8 +35,8 @@ def _open(cell: list[str]) -> None:
     link.change(true=cell[0], predicted=cell[1])
 
 
-def show(own: Taxa, bar: DeltaGenerator, *, italic: bool) -> None:
-    """`bar` is the row of controls."""
+def show(own: Taxa, bar: DeltaGenerator, pooled: str, *, italic: bool) -> None:
+    """`bar` is the row of controls, and `pooled` says which splits are taken together."""
     run, focus_slot = own.run, bar.container(width=260)
     with bar:
         guess = abilities.abstains(run) and not controls.toggle("Only the names that it reports", "reported")
@@ -45,7 +50,7 @@ def show(own: Taxa, bar: DeltaGenerator, *, italic: bool) -> None:
     pairs = every[every[["taxon", "taken_for"]].eq(focus).any(axis=1)] if focus else every
     nothing = NO_LABEL if abilities.on_clips(run) else "not found" if abilities.locates(run) else "not named"
     noun = "clip" if abilities.on_clips(run) else run.level if abilities.skips(run) else "specimen"
-    st.caption(f"Click a row or a cell to see its {md(noun)}s.{_how(own, guess)}")
+    st.caption(f"{pooled}Click a row or a cell to see its {md(noun)}s.{_how(own, guess)}")
     with st.container():
         if cell := _linked_cell(every):
             _show_cell(own, cell, guess, nothing)
@@ -58,18 +63,31 @@ def _how(own: Taxa, guess: bool) -> str:
     if abilities.on_clips(own.run):
         return " Where a clip may hold several labels, each missed one is paired with each wrong name there."
     said = " The classifier's best guess counts, even where it abstains." * guess
-    said += " A missed taxon is paired with each wrong name on the same one." * abilities.skips(own.run)
+    each = f" Each missed taxon is paired with each wrong name on the same {md(own.run.level)}."
+    said += each * abilities.skips(own.run)
     said += " Boxes on no specimen are not here, but under Errors." * abilities.locates(own.run)
     saved = own.conf is None and bool(own.run.taxon_confs) and not guess
     return said + f" All taxa are taken at {own.run.operating_conf:.3g} here, not at their saved confidences." * saved
 
 
 def _show_list(own: Taxa, pairs: pd.DataFrame, nothing: str, italic: bool, of: str) -> None:
-    unnamed = pairs[["taxon", "taken_for"]].isna().any(axis=1)
-    if not pairs["right"].any() and unnamed.any() and not unnamed.all():
-        kinds = {"names": ("Taken for another", ~unnamed), "none": (nothing.strip("()").capitalize(), unnamed)}
+    labelled, given = pairs["taxon"].notna(), pairs["taken_for"].notna()
+    pairs = pairs.assign(share=pairs["share"].where(labelled))
+    if untrained := own.untrained():
+        pairs["trained"] = pairs["taxon"].map(lambda name: "no" if name in untrained else "yes", na_action="ignore")
+    kinds = {
+        "names": ("Taken for another", labelled & given),
+        "none": ("Not named" if nothing == NO_LABEL else nothing.capitalize(), ~given),
+        "extra": ("Extra names", ~labelled & given),
+    }
+    kinds = {key: kind for key, kind in kinds.items() if kind[1].any()}
+    if not pairs["right"].any() and len(kinds) > 1:
         counts = {key: (name, int(pairs.loc[rows, "specimens"].sum())) for key, (name, rows) in kinds.items()}
-        listed = pairs[kinds[controls.counted("pairs", counts)][1]]
+        listed = pairs[kinds[kind := controls.counted("pairs", counts)][1]]
+        if kind == "extra":
+            st.caption(
+                "These wrong names were given beside the right ones, or where nothing is labelled."
+            )
     else:
         listed = pairs
     if pairs.empty:
@@ -85,7 +103,7 @@ def _show_list(own: Taxa, pairs: pd.DataFrame, nothing: str, italic: bool, of: s
         on_open=_open,
     )
     with st.container(horizontal=True, vertical_alignment="center"):
-        saved = pairs[list(_WORDS)].rename(columns={"specimens": "times"})
+        saved = pairs.filter(list(_WORDS)).rename(columns={"specimens": "times"})
         parts.download(saved, f"{own.rank_name}-confusions{of}")
         if len(listed) > len(first):
             st.caption(f"The {len(first)} commonest of {len(listed):,} pairs. The CSV has them all.")
@@ -96,9 +114,9 @@ def _show_matrix(own: Taxa, pairs: pd.DataFrame, cell: Cell | None, nothing: str
     count, drawn, note = len({*pairs["true"], *pairs["predicted"]} - {()}), pairs, ""
     with st.container(horizontal=True, vertical_alignment="center"):
         if count > _MOST_DRAWN and not controls.toggle(f"Draw all {count:,} taxa", "all"):
-            drawn, note = taxa.most_confused(pairs, _MOST_DRAWN), f" These {_MOST_DRAWN} taxa are confused most often."
+            drawn, note = taxa.most_confused(pairs, _MOST_DRAWN), _ONLY_SOME
         parts.download(lambda: taxa.wide(pairs, NO_LABEL, nothing), f"{own.rank_name}-matrix{of}", "The matrix as CSV")
-    st.caption(f"Blue is right. The stronger a cell's colour, the larger its share of the row.{note}")
+    st.caption(f"Blue cells are right names. The stronger a cell's colour, the larger its share of the row.{note}")
     matrix(drawn, own.run.ranks, nothing=nothing, opened=cell, on_open=lambda *paths: _open(list(map(_in_url, paths))))
 
 

@@ -51,7 +51,7 @@ def _site_chart(run: Run, counts: pd.DataFrame, column: str, rank: str) -> None:
             shown = {"taxon": row["taxon"]} if held else {"taxon": None, "search": row["taxon"]}
             filters.opener("specimens")(scores.to_slice(row["split"], column, row["value"]) | shown)
 
-    figure = figures.sites(counts, column, rank, narrow=screen.is_phone())
+    figure = figures.sites(counts, column, rank, narrow=screen.is_narrow())
     parts.chart(figure, key, on_select=open_mark, selection_mode="points")
 
 
@@ -69,9 +69,11 @@ def show_activity(own: Taxa, basis: str) -> None:
         if len(page):
             with above:
                 panels = [table.rows[row] for row in page.index]
-                figure = figures.activity(panels, own.rank, 1 if screen.is_phone() else 3)
+                figure = figures.activity(panels, own.rank, 1 if screen.is_narrow() else 3)
                 parts.chart(figure, f"activity-{n}", named=downloads.stem(f"activity-{part.splits[0]}"))
-        parts.table(rows, columns=["taxon", *table.shown], metric=table.metric, italic=["taxon"] * is_italic(own.rank))
+        peaks = {key: rows[key].map("{:02.0f}:00".format, na_action="ignore") for key in rows if key.endswith("_peak")}
+        italic = ["taxon"] * is_italic(own.rank)
+        parts.table(rows.assign(**peaks), columns=["taxon", *table.shown], metric=table.metric, italic=italic)
         found.append(rows)
     if found:
         parts.download(pd.concat(found), f"{own.rank_name}-activity")

@@ -18,7 +18,6 @@ from dashboard.text import md, message
 
 # The parameters that follow the visitor from page to page.
 KEYS = ("dataset", "run", "level", "split", "band", "taxon", "where", "by", "conf")
-_BAND = "How far a species lies from those that models were trained on: near shares a genus with one, mid a tribe."
 _LEVEL = "What is scored as one: a box, a whole image, a sequence of images, or all those of a site."
 _COUNTED = "What is counted: each box, or each taxon once for an image, a sequence of images, or a site."
 _OF_SOUND = "What is taken as one: a window of sound, a whole recording, or all those of a site."
@@ -34,6 +33,14 @@ def apply(page: Page) -> session.View | None:
         view = _draw(page)
     st.session_state.update(_view=view, _filters={key: st.query_params.get_all(key) for key in KEYS})
     return view
+
+
+def about_bands(run: Run) -> str:
+    """In the names of the run's own ranks."""
+    kin = zip(("near", "mid"), reversed(run.ranks[:-1]), strict=False)
+    shared = ", and ".join(f"**{band}** if it shares its {md(rank)} with one" for band, rank in kin)
+    shared = f" It is {shared}. Otherwise it is **far**." * bool(shared)
+    return f"A band says how far a taxon lies from those in the training split.{shared}"
 
 
 def linked(**changes: link.Value) -> dict[str, Any]:
@@ -104,7 +111,7 @@ def _draw(page: Page) -> session.View | None:
         runs,
         run,
         split=choice(noun.capitalize(), "split", run.splits, None, placeholder=f"All {noun}s"),
-        band=choice("Band", "band", browsing.bands(run), None, placeholder="All bands", help=_BAND),
+        band=choice("Band", "band", browsing.bands(run), None, placeholder="All bands", help=about_bands(run)),
         taxon=choice("Taxon", "taxon", browsing.taxa(run), None, placeholder="All taxa", help=about_taxon),
         where=conditions.where(run),
         by=conditions.group_by(run),

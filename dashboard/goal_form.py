@@ -14,7 +14,7 @@ from dashboard.text import md, message
 
 # For each aim: its name, the label of its value, and that value's default and top.
 _AIMS: dict[Aim, tuple[str, str, float, float | None]] = {
-    "false_alarms": ("False-alarm budget", "At most, an image", 1.0, None),
+    "false_alarms": ("False-alarm budget", "At most, per image", 1.0, None),
     "recall": ("Target recall", "At least", 0.8, 1.0),
     "precision": ("Target precision", "At least", 0.9, 1.0),
     "f1": ("Best F1", "", 0.0, None),
@@ -80,9 +80,11 @@ def _request(run: Run) -> tuple[Run, Request]:
         aim = controls.pills("Goal", "goal", list(_AIMS), names.__getitem__, default=first)
         _, label, default, top = _AIMS[aim]
         if aim == "false_alarms" and not (abilities.locates(run) or hourly):
-            label, default = f"{'Empties kept' if skips else 'Wrong names'} at most, an image", 0.1
+            label, default = f"{'Empties kept' if skips else 'Wrong names'} per image, at most", 0.1
+        if aim in ("recall", "precision"):  # the tiles above may show another kind
+            label = f"{operating.sweep(run).metric(aim).label}, at least"
         default, step = (0.98 if aim == "recall" else default, 0.01) if skips else (default, 0.05)
-        value = controls.number(operating.worded(run, label), aim, default, 0.0, top, step, width=210) if label else 0.0
+        value = controls.number(operating.worded(run, label), aim, default, 0.0, top, step, width=220) if label else 0.0
         if len(run.splits) > 1:
             run = run.within(split=controls.select("Choose on", "choose_on", run.splits, width=170))
     with st.container(horizontal=True, vertical_alignment="center"):

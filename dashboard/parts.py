@@ -67,7 +67,7 @@ def _tools(key: str, named: str | None = None, *, lasso: bool = False) -> dict[s
 
 def quick_chart(spec: Spec, key: str) -> None:
     """For a chart that changes with every filter, and takes no selection. It is not checked, nor built anew."""
-    if screen.is_phone():
+    if screen.is_narrow() or screen.is_touched():
         chart(go.Figure(spec), key)
     else:
         mount(("chart",), {"spec": to_json_plotly(spec), "config": _tools(key)}, key)
@@ -76,8 +76,8 @@ def quick_chart(spec: Spec, key: str) -> None:
 def chart(figure: go.Figure, key: str, *, named: str | None = None, **more: Any) -> Any:
     """Saved as a picture, it is `named` by a `downloads.stem`, by default that of its key."""
     config = _tools(key, named, lasso=figure.layout.dragmode == "lasso")
-    if screen.is_phone():
-        screen.fit(figure)
+    screen.fit(figure)
+    if screen.is_touched():
         config["displayModeBar"] = False  # without a pointer it never hides, and covers the legend
     return st.plotly_chart(figure, key=key, config=config, **more)
 

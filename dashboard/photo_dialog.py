@@ -80,7 +80,7 @@ def show_if_asked(*runs: tuple[Run, float], proposal: Proposal | None = None) ->
 def _body(
     runs: tuple[tuple[Run, float], ...], image_id: int, proposal: Proposal | None, focus: dict[Any, Any] | None
 ) -> None:
-    zoom, details = ("Pinch", "tap a box") if screen.is_phone() else ("Scroll", "hover")
+    zoom, details = ("Pinch", "tap a box") if screen.is_touched() else ("Scroll", "hover")
     hint = f" {zoom} to zoom, drag to pan, {details} for details." if len(runs) == 1 else ""
     hint += " Drawn picture." if pictures.are_drawn(runs[0][0]) else ""
     options: dict[str, Any] = {"focus": focus and [focus[side] for side in XYWH], "wheel": True, "height": _HEIGHT}

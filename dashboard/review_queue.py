@@ -98,4 +98,6 @@ def _advice(row: dict[Any, Any], owner: dict[str, Any] | None) -> str:
         return (
             f":gray[Wrong label and Bad box change the label **{md(owner['taxon'])}**, in bold green. Call {further}]"
         )
-    return f":gray[It touches a label: call {further}]" if row["cause"] != "background" else ""
+    if row["cause"] == "background":
+        return ":gray[Your labels have nothing here. Is there a real specimen in the ringed box?]"
+    return f":gray[It touches a label: call {further}]"

@@ -8,19 +8,29 @@ import streamlit as st
 
 from core.handles import abilities
 
-_TITLE_LETTERS = 28
+_TITLE_LETTERS = 22
 
 
-def is_phone() -> bool:
-    """A chart's panels are laid out before the browser is reached, so this goes by what the browser calls itself."""
-    return "Mobi" in st.context.headers.get("User-Agent", "")
+def _is(trait: str) -> bool:
+    """Charts are laid out on the server, so `screen.js` says in a cookie what the screen is like when a page loads."""
+    return trait in st.context.cookies.get("taxonlens-screen", "").split("-")
+
+
+def is_narrow() -> bool:
+    return _is("narrow")
+
+
+def is_touched() -> bool:
+    """Whether it is worked by finger, without a pointer."""
+    return _is("touched")
 
 
 def fit(figure: go.Figure) -> None:
-    """For a phone: a finger on the chart scrolls the page, unless it draws a loop, and a long title wraps."""
+    """A finger on the chart scrolls the page, unless it draws a loop. On a narrow screen a long title wraps."""
     layout = figure.layout
-    layout.dragmode = layout.dragmode or False
-    if title := layout.xaxis.title.text:
+    if is_touched():
+        layout.dragmode = layout.dragmode or False
+    if is_narrow() and (title := layout.xaxis.title.text):
         layout.xaxis.title.text = "<br>".join(textwrap.wrap(title, _TITLE_LETTERS, break_long_words=False))
 
 

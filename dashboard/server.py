@@ -17,7 +17,7 @@ from dashboard.navigation import HOME
 
 _FOLDER = Path(__file__).parent
 _KINDS = {field.number: field.name for field in ForwardMsg.DESCRIPTOR.oneofs_by_name["type"].fields}
-_RULES = "".join((_FOLDER / name).read_text(encoding="utf-8") for name in ("history.js", "holding.js"))
+_RULES = "".join((_FOLDER / name).read_text(encoding="utf-8") for name in ("history.js", "holding.js", "screen.js"))
 _PAGE = (
     (Path(st.__file__).parent / "static" / "index.html")
     .read_text(encoding="utf-8")

@@ -116,10 +116,8 @@ def over_time(view: session.View, run: Run) -> None:
     parts.chart(
         survey.over_time(rows[rows[series].isin(chosen or names[:3])], series, period, size.measure), "over-time"
     )
-    st.caption(
-        "Solid lines are corrected counts with their 95% intervals, and dotted ones the model's own. The counts do not "
-        "allow for how long the cameras or recorders ran."
-    )
+    lines = "Solid lines are corrected counts with their 95% intervals, and dotted ones the model's own. "
+    st.caption(lines * bool(size.checked) + "The counts do not allow for how long the cameras or recorders ran.")
     _too_few(rows, period, size)
     table(figures, italic=is_italic(rank or run.ranks[-1]))
     survey_exports.show(view, run, by, rank)

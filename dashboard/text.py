@@ -6,10 +6,12 @@ import re
 import pandas as pd
 
 from core.present.rendering import cell
+from core.schema.scope import SIZE
 
 _PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
 # Links, emoji and icons are found after escapes are read, so a word joiner has to break them up.
 _LIVE = re.compile(r"(?<=:)(?=//|[\w/+-]+:)|(?<=\bwww)(?=\.)|(?<=\w@)(?=\w)", re.IGNORECASE)
+_RANGE = re.compile(r"(-?\d+(?:\.\d+)?)?\.\.(-?\d+(?:\.\d+)?)?")
 _ITALIC_RANKS = ("genus", "subgenus", "species", "subspecies")
 
 
@@ -40,6 +42,16 @@ def taxon_html(name: str, rank: str) -> str:
 
 def words(key: str) -> str:
     return key.replace("_", " ")
+
+
+def slice_name(column: str, name: str) -> str:
+    """A band or a range of numbers, such as `10..20`, in words. Any other value stays as it is."""
+    if column == "band":
+        return words(name)
+    if not (ends := _RANGE.fullmatch(name)) or name == "..":
+        return name
+    (low, high), unit = ends.groups(), " pixels" * (column == SIZE)
+    return f"{low} to {high}{unit}" if low and high else f"< {high}{unit}" if high else f"{low}{unit} or more"
 
 
 def number(value: float, *, whole: bool = False) -> str:

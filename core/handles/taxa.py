@@ -15,7 +15,7 @@ from core.handles.abilities import has_bands, on_clips
 from core.handles.run import Run
 from core.schema import glossary
 from core.schema.metric import Metric
-from core.schema.taxonomy import TRAINED, Lineage
+from core.schema.taxonomy import Lineage
 
 _CLEANED_F1 = glossary.share("cleaned_f1", "Cleaned F1", "F1 on the cleaned reading of the answers.", interval=None)
 
@@ -40,6 +40,14 @@ class Taxa:
     def judges_names(self) -> bool:
         return self.run._task.by_name_is_defined
 
+    def untrained(self) -> set[str]:
+        """The taxa of this rank that have no species in a training split, where others have."""
+        if not has_bands(self.run):
+            return set()
+        task, tree = self.run._task, self.run._task.tree
+        paths = {tree.lineage(name)[: self._depth] for name in task.categories if tree.band(name)}
+        return {taxa.name_of(task, path) for path in paths if tree.trained_space.known_depth(path) < len(path)}
+
     def table(self, intervals: bool = False) -> tuple[pd.DataFrame, list[str]]:
         """The species table, trained and then common taxa first, and the columns that a reader is shown."""
         task, scope = self.run._task, self.run._scope
@@ -48,7 +56,7 @@ class Taxa:
         rows = rows.assign(split=" + ".join(self.run.splits)).sort_values("labelled", ascending=False, kind="stable")
         if has_bands(self.run) and self._depth == len(task.tree.ranks):
             rows["band"] = [task.tree.band(name) if name in task.categories else None for name in rows["taxon"]]
-            rows = rows.sort_values("band", key=lambda band: band != TRAINED, kind="stable")
+        rows = rows.sort_values("taxon", key=lambda names: names.isin(self.untrained()), kind="stable")
         if not self.judges_names:
             rows = rows.dropna(axis=1, how="all").drop(columns="times_taken", errors="ignore")
             renamed = {key: key.replace("recall", "recall_any_name") for key in rows} | {"right": "found_any_name"}

@@ -11,7 +11,9 @@ class Gallery {
     this.styles = data.styles;
     if (data.round !== this.round) this.chosen = new Set(data.chosen);
     this.round = data.round;
-    this.root.classList.toggle("wide", data.cards.some((card) => card.examples?.length));
+    this.bare = data.cards.every((card) => (card.frames ?? [card]).every((frame) => frame.absent === "No photo"));
+    this.root.classList.toggle("bare", this.bare);
+    this.root.classList.toggle("wide", !this.bare && data.cards.some((card) => card.examples?.length));
     this.root.classList.toggle("whole", data.cards.some((card) => card.frames));
     this.root.style.setProperty("--frames", data.across ?? Math.max(1, ...data.cards.map((card) => card.frames?.length ?? 1)));
     this.root.classList.toggle("strips", data.cards.some((card) => card.frames?.length > 1));
@@ -36,7 +38,7 @@ class Gallery {
       if (frame.current) opener.setAttribute("aria-current", "true");
       return opener;
     });
-    const examples = (card.examples ?? []).map((example) =>
+    const examples = (this.bare ? [] : card.examples ?? []).map((example) =>
       make("div", { class: "example" }, make("div", { class: "crop" }, ...this.picture(example)), make("small", {}, example.title)));
     const lines = card.lines.map(textLine);
     lines[0]?.prepend(swatch(style));
@@ -55,8 +57,8 @@ class Gallery {
     return node;
   }
 
-  picture({ url, window, xywh, labels = [], owner, boxes, absent }, style) {
-    if (!url) return [make("span", { class: "muted" }, absent)];
+  picture({ url, window, xywh, labels = [], owner, boxes, absent, file }, style) {
+    if (!url) return [make("span", { class: "muted" }, this.bare ? file.split("/").pop() : absent)];
     const under = labels.map((label) => outline(label, this.styles.labelled, { class: "under" }));
     if (owner) under.push(outline(owner, this.styles.labelled, { class: "owner" }));
     const own = boxes?.map((box) => outline(box.xywh, this.styles[box.kind])) ?? (style && [outline(xywh, style)]);

@@ -12,7 +12,7 @@ from core.present.rendering import cell
 from core.schema import glossary
 from core.schema.metric import Direction
 from dashboard.components.mounting import mount
-from dashboard.text import interval, md
+from dashboard.text import interval, md, slice_name
 
 COUNTS = ("found", "missed", "false_alarms", "ignored", "images", "specimens", "n", "clips", "labels")
 PICTURE = "picture"
@@ -52,6 +52,8 @@ def table(
     if isinstance(rows, Figures):
         columns, metric = columns or [*rows.keys, *rows.shown], metric or rows.metric
         shown = [{key: row[key] for key in columns if key in row} for row in rows.rows]
+        for key in set(rows.keys) - {"band"}:  # a band is shown as the sidebar spells it
+            shown = [row | {key: slice_name(key, row[key])} if isinstance(row.get(key), str) else row for row in shown]
         rows = Figures(rows.keys, shown, metric, rows.shown).to_pandas()
     frame, metric = rows, metric or default_metric()
     keys = [key for key in dict.fromkeys(columns or frame.columns) if key in frame and key != "interval_notes"]

@@ -48,9 +48,17 @@ def depths(ideal: NDArray[Any], reported: NDArray[Any], ranks: Sequence[str]) ->
         "y": [names[n] for n in present[rows]],
         "text": [f"{n:,}" for n in counts[rows, columns]],
     }
-    traces.append({"type": "scatter", "mode": "text", "hoverinfo": "skip", **labels})
+    traces.append({"type": "scatter", "mode": "text", "showlegend": False, "hoverinfo": "skip", **labels})
+    for outcome, name in (("cautious", "Stopped early"), ("right", "Right depth"), ("over_commit", "Named too far")):
+        key = {"color": palette.OUTCOMES[outcome].colour, "symbol": "square", "size": 11}
+        traces.append({"type": "scatter", "mode": "markers", "x": [None], "y": [None], "name": name, "marker": key})
     grid = {"showgrid": False, "type": "category"}
-    return figure(traces, x="Reported down to", y="Could be right down to", xaxis=grid, yaxis=grid, showlegend=False)
+    rings = [
+        {"type": "rect", "x0": depth - 0.48, "x1": depth + 0.48, "y0": row - 0.48, "y1": row + 0.48}
+        | {"line": {"color": palette.OUTCOMES["right"].colour, "width": 2}}
+        for row, depth in enumerate(present)
+    ]
+    return figure(traces, x="Reported down to", y="Could be right down to", xaxis=grid, yaxis=grid, shapes=rings)
 
 
 def reliability(tables: Mapping[str, pd.DataFrame], counted: str = "specimens") -> go.Figure:

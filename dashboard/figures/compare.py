@@ -12,7 +12,7 @@ from dashboard.figures.base import figure
 from dashboard.text import html
 
 
-def differences(rows: pd.DataFrame, labels: Sequence[str], title: str) -> go.Figure:
+def differences(rows: pd.DataFrame, labels: Sequence[str], title: str, *, narrow: bool) -> go.Figure:
     """A dot and its interval a row; filled where the interval leaves out 0. `labels` are already escaped."""
     clear = ((rows["low"] > 0) | (rows["high"] < 0)).to_numpy()
     errors = {"array": rows["high"] - rows["difference"], "arrayminus": rows["difference"] - rows["low"]}
@@ -29,12 +29,13 @@ def differences(rows: pd.DataFrame, labels: Sequence[str], title: str) -> go.Fig
     }
     yaxis = {
         "tickvals": list(range(len(rows))),
-        "ticktext": list(labels),
+        "ticktext": ["<br>".join(own.rsplit(", ", 1)) if narrow else own for own in labels],
         "range": [len(rows) - 0.5, -0.5],
         "zeroline": False,
     }
     xaxis = {"zeroline": True, "zerolinecolor": palette.GREY, "rangemode": "tozero", "side": "top"}
-    return figure([trace], height=110 + 24 * len(rows), x=f"{html(title)}, B minus A", xaxis=xaxis, yaxis=yaxis)
+    height = 130 + (34 if narrow else 24) * len(rows)
+    return figure([trace], height=height, x=f"{html(title)}, B minus A", xaxis=xaxis, yaxis=yaxis)
 
 
 def gains(tables: dict[str, pd.DataFrame], metric: str) -> go.Figure:

@@ -11,7 +11,9 @@ import plotly.graph_objects as go
 from core import Metric
 from dashboard import palette
 from dashboard.figures import base
-from dashboard.text import html, interval
+from dashboard.text import html, interval, slice_name
+
+_SHORT = 15
 
 
 def named_rows(names: Sequence[str], height: int, **layout: Any) -> go.Figure:
@@ -36,14 +38,17 @@ def _add(figure: go.Figure, name: str, rows: pd.DataFrame, key: str, shift: floa
 def slices(rows: pd.DataFrame, column: str, metric: Metric, overall: float) -> go.Figure:
     """A dot is hollow where it has no interval. The line is the figure over all the slices."""
     span = base.SHARE if metric.range == (0, 1) else {"rangemode": "tozero"}
-    figure = named_rows(
-        rows[column].tolist(), 26, x=html(metric.label), xaxis=span | {"showgrid": True}, showlegend=False
-    )
+    names = [slice_name(column, str(name)) for name in rows[column]]
+    # The scale of a long chart is met first.
+    axis = span | {"showgrid": True, "side": "top" if len(rows) > _SHORT else "bottom"}
+    figure = named_rows(names, 26, x=html(metric.label), xaxis=axis, showlegend=False)
+    figure.update_layout(margin_b=30)
     bounded = rows.reindex(columns=[f"{metric.key}_low"]).notna().any(axis=1)
     _add(figure, metric.label, rows, metric.key, color=palette.BLUE, symbol=np.where(bounded, "circle", "circle-open"))
     if pd.notna(overall):
         line = {"color": palette.GREY, "dash": "dash", "width": 1}
-        figure.add_vline(overall, line=line, annotation_text=f"overall {overall:.3f}", annotation_position="top")
+        end = "bottom" if len(rows) > _SHORT else "top"
+        figure.add_vline(overall, line=line, annotation_text=f"overall {overall:.3f}", annotation_position=end)
     return figure
 
 

@@ -18,7 +18,14 @@ _MOST_SVG = 3000
 
 
 def scatter(
-    layout: NDArray[Any], rows: pd.DataFrame, groups: pd.Series, rank: str, leaf: str, marked: Sequence[int] = ()
+    layout: NDArray[Any],
+    rows: pd.DataFrame,
+    groups: pd.Series,
+    rank: str,
+    leaf: str,
+    marked: Sequence[int],
+    *,
+    narrow: bool,
 ) -> go.Figure:
     """A point's custom data is its specimen id. `rank` is what `groups` names: a rank, band, outcome or column."""
     traces, is_marked = [], rows.index.isin(marked)
@@ -45,6 +52,7 @@ def scatter(
             }
         )
     bare = {"visible": False}
-    return figure(
-        traces, height=520, xaxis=bare, yaxis=bare, dragmode="lasso", showlegend=True, legend={"itemsizing": "constant"}
-    )
+    below = {"orientation": "h", "y": 0, "yanchor": "top"} if narrow else {}
+    legend = {"itemsizing": "constant", **below}
+    height = 400 + 20 * min(len(traces), 16) if narrow else 520
+    return figure(traces, height=height, xaxis=bare, yaxis=bare, dragmode="lasso", showlegend=True, legend=legend)

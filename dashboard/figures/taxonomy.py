@@ -10,7 +10,7 @@ import plotly.graph_objects as go
 from core.schema.metric import Direction, Metric
 from core.schema.taxonomy import Lineage
 from dashboard import palette
-from dashboard.figures.base import SHARE, figure
+from dashboard.figures.base import figure
 from dashboard.text import html, taxon_html, words
 
 _MOST_NAMED = 60
@@ -83,18 +83,27 @@ def against_training(species: pd.DataFrame, metric: Metric, rank: str) -> go.Fig
     return figure(traces, height=400, x="Training images", y=metric.label, yaxis=yaxis)
 
 
-def bands(table: pd.DataFrame, metrics: Sequence[Metric]) -> go.Figure:
-    """`table` has a row a band, with `band` and each metric."""
+def bands(table: pd.DataFrame, metrics: Sequence[Metric], *, narrow: bool) -> go.Figure:
+    """`table` has a row a band, with `band` and each metric. On a `narrow` screen the bars lie down."""
+    names, values = ("y", "x") if narrow else ("x", "y")
     labels = [html(metric.label) for metric in metrics]
     traces = [
         {
             "type": "bar",
             "name": html(words(row["band"])),
-            "x": labels,
-            "y": [row[m.key] for m in metrics],
+            "orientation": "h" if narrow else "v",
+            names: labels,
+            values: [row[m.key] for m in metrics],
             "marker": {"color": palette.series(n)},
-            "texttemplate": "%{y:.2f}",
+            "texttemplate": f"%{{{values}:.2f}}",
+            "textposition": "outside",
+            "constraintext": "none",
+            "textfont": {"size": 10},
         }
         for n, row in enumerate(table.to_dict("records"))
     ]
-    return figure(traces, yaxis=SHARE, showlegend=True)
+    shares = {"range": [0, 1.2 if narrow else 1.1], "tickvals": [0, 0.5, 1]}
+    if narrow:
+        height = 160 + len(metrics) * (14 * len(table) + 16)
+        return figure(traces, height=height, xaxis=shares, yaxis={"autorange": "reversed"}, showlegend=True)
+    return figure(traces, yaxis=shares, showlegend=True)

@@ -22,7 +22,7 @@ ranks, identity = run.ranks, browsing.identity(run)
 own, unexplained = abstention.own(run)
 saved = abstention.saved(run)
 # The benchmark's name for a share of 0.99 at the top rank and 0.95 below it.
-_POINTS = {"gallery": "0.99, then 0.95"}
+_POINTS = {"gallery": "0.99, then 0.95" + " (gallery)" * abilities.on_benchmark(run)}
 # The stored answers, which no thresholds need give, are None in place of a tuning, and this word in the link.
 STORED = "stored"
 points: dict[str, Thresholds | None] = {
@@ -65,7 +65,7 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
     st.segmented_control(
         "Operating point",
         list(points),
-        format_func=lambda name: md(name if abilities.on_benchmark(run) else _POINTS.get(name, name)),
+        format_func=lambda name: md(_POINTS.get(name, name)),
         key="point",
         help="Sets every rank's threshold. A number is the share of trained taxa's specimens that it accepts.",
         on_change=link.when_moved(lambda: tune(points.get(st.session_state["point"], tuning))),
@@ -145,5 +145,6 @@ else:
     st.info(f"Novelty needs both trained and unseen taxa at {md(ranks[rank])}. Try all splits, or a lower rank.")
 with_intervals = later.result(abstention.novelty, run, crowd, True)
 if len(novelty := abstention.novelty(run, crowd) if with_intervals is None else with_intervals):
-    parts.section("Novelty over all splits")
+    parts.section("How well it notices new taxa, over all splits")
+    st.caption(" ".join(f"{run.metric(key).label}: {run.metric(key).meaning}" for key in ("auroc", "fpr_at_95tpr")))
     parts.table(novelty)

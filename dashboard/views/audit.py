@@ -16,7 +16,10 @@ by_name = {run.name: run for run in audit.voters(view.run)}
 columns = st.columns([3, 2], vertical_alignment="bottom")
 choices, voters = columns if whole or any(map(abilities.locates, by_name.values())) else columns[::-1]
 with voters:
-    names = controls.several("Runs that have a say", "runs", list(by_name), placeholder="All of them")
+    several = len(by_name) > 1 or "runs" in st.query_params
+    names = (
+        controls.several("Runs that have a say", "runs", list(by_name), placeholder="All of them") if several else []
+    )
 runs = tuple(run for name, run in by_name.items() if name in names or not names)
 detectors, on_photos = sum(map(abilities.locates, runs)), abilities.on_photos(view.run)
 
@@ -54,6 +57,8 @@ if whole:
     checks = {name: (check, meaning, None) for name, (check, meaning) in photo_audit.CHECKS.items()}
 elif not detectors:  # the other checks compare boxes
     checks = {"Misnamed alike": checks["Misnamed alike"]}
+elif not any(map(abilities.tells_taxa_apart, runs)):
+    del checks["Misnamed alike"]
 with choices:
     check, meaning, describe = checks[chosen := controls.pills("Check", "check", list(checks))]
 if (len(runs) if whole or check is audit.misnamed_alike else detectors) == 1:

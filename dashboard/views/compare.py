@@ -8,16 +8,19 @@ import streamlit as st
 from core import Run, TaxonlensError
 from core.handles import abilities, browsing, comparing, operating, taxa
 from core.handles.comparing import Pair
-from dashboard import audio_card, controls, downloads, filters, later, link, parts, photo_dialog, session
+from dashboard import audio_card, controls, downloads, filters, later, link, parts, photo_dialog, screen, session
 from dashboard.components import captions
 from dashboard.figure_choice import figure_choice
 from dashboard.figures import compare as figures
 from dashboard.gallery import gallery
-from dashboard.text import html, md, message, taxon_html, words
+from dashboard.text import html, md, message, slice_name, taxon_html
 
 CLIPS_A_PAGE, MOST_DRAWN = 4, 50
 BESIDE_SCORE = {"cleaned": "cleaned", "spider": "SPIDEr"}
-BY_CHANCE = "A filled dot's interval leaves out 0, as up to one in twenty does by chance."
+BY_CHANCE = (
+    "A dot is filled where the runs clearly differ, though up to one in twenty does so by chance. "
+    "A dot without a line rests on too little for an interval."
+)
 
 view = session.view()
 b = view.run
@@ -28,7 +31,7 @@ if not others:
     parts.heading("Compare", f"{where}, under Workspace, to compare the two.", b)
     gains = later.result(comparing.ap_gains, b) if abilities.locates(b) else None
     for split, table in (gains or {}).items():
-        parts.section(f"Where the AP goes on {md(split)}")
+        parts.section(f"Where the AP goes on {md(split)}", b.metric("ap").meaning)
         parts.chart(figures.gains({b.name: table}, "ap"), f"gains-{split}")
     later.rerun_when_ready()
     st.stop()
@@ -46,7 +49,7 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
     wrong = "false alarms" if locates or hourly else "empties kept" if skips else "wrong names"
     modes = ["Own confidences", "Same confidence", f"Same {wrong}"]
     mode = controls.pills("Hold both at", "at", modes) if abilities.takes_confidence(b) else modes[0]
-    most, label = 10.0 if hourly else 0.1 if skips else 1.0, operating.worded(b, "At most, an image")
+    most, label = 10.0 if hourly else 0.1 if skips else 1.0, operating.worded(b, "At most, per image")
     budget = controls.number(md(label), "budget", most, 0.0, None, most / 10, width=160) if mode == modes[2] else None
 with top:
     unused = mode != modes[1] and view.conf != view.run.operating_conf
@@ -91,8 +94,10 @@ def show_overall() -> None:
             f"**{md(split)}** &nbsp; :gray[{pair.held_at(str(split))} ]"
             + (" :orange-badge[small sample]" if own["small_sample"].any() else "")
         )
-        parts.table(pair.readable(own), sortable=False)
-        st.caption(md(" ".join([pair.compared(str(split)), *pair.lacking_intervals(own)])))
+        table, clear = pair.readable(own), own["clearly_better"].isin(["A", "B"]).any()
+        parts.table(table if clear else table.drop(columns="clearly_better"), sortable=False)
+        even = ["Neither run is clearly better on any of these figures."] * (not clear)
+        st.caption(md(" ".join([*even, pair.compared(str(split)), *pair.lacking_intervals(own)])))
     download(rows, "differences")
 
 
@@ -123,7 +128,9 @@ def show_rows(rows: pd.DataFrame, name: str, labels: list[str], key: str, counts
     if len(rows) > MOST_DRAWN and not controls.toggle(f"Draw all {len(rows):,}", "all"):
         drawn = sorted((-rows["specimens"].to_numpy()).argsort(kind="stable")[:MOST_DRAWN])
         st.caption(f"The chart has the {MOST_DRAWN} that rest on the most labels. The table has them all.")
-    figure = figures.differences(rows.iloc[drawn], [labels[n] for n in drawn], pair.metric(key).label)
+    figure = figures.differences(
+        rows.iloc[drawn], [labels[n] for n in drawn], pair.metric(key).label, narrow=screen.is_narrow()
+    )
     parts.chart(figure, "differences", named=downloads.stem(f"{key}-by-{name.strip().lower()}", **naming))
     renamed = {"a": "A", "b": "B", "low": "difference_low", "high": "difference_high"}
     columns = [name, "A", "B", "difference", "clearly_better", *counts, "small_sample"]
@@ -140,7 +147,7 @@ def show_slices(by: str, rank: str | None = None) -> None:
         key = figure_choice(keys, pair.metric)
     rows = every[every["metric"] == key]
     rows = rows.sort_values("difference", kind="stable") if rank else rows
-    names = [taxon_html(name, rank) if rank else html(words(name) if by == "band" else name) for name in rows["slice"]]
+    names = [taxon_html(name, rank) if rank else html(slice_name(by, name)) for name in rows["slice"]]
     several = len(pair.confs) > 1
     labels = [
         f"{name}{f', {html(split)}' * several} ({count:,})"
@@ -148,7 +155,13 @@ def show_slices(by: str, rank: str | None = None) -> None:
     ]
     each = taxa.rank_name(b, rank) if rank else by
     heading = f"{each.capitalize()} "  # the space keeps a column's name apart from our own
-    rows = rows.assign(**{heading: rows["slice"], "clips": rows["specimens"], "component": rows["split"]})
+    rows = rows.assign(
+        **{
+            heading: [name if rank else slice_name(by, name) for name in rows["slice"]],
+            "clips": rows["specimens"],
+            "component": rows["split"],
+        }
+    )
     counts = ["clips" if plays else "specimens", *[browsing.split_noun(b)] * several]
     show_rows(rows, heading, labels, key, counts)
     download(every, f"by-{each}")

@@ -18,7 +18,7 @@ from dashboard.text import md, message
 view = session.view()
 run = survey_design.surveyed(view.run)
 size = survey_design.size(run)
-checked = f" {size.checked:,} of the {size.drawn:,} drawn {size.plural} are checked, out of {size.units:,}."
+checked = f" The sample holds {size.drawn:,} of the {size.units:,} {size.plural}, and {size.checked:,} are checked."
 parts.heading("Counts", md(f"Counts are of {size.what}.{checked * bool(size.drawn)}"), run)
 
 tabs = {"Counts": survey_counts.by_taxon}

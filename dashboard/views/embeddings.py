@@ -7,7 +7,7 @@ import streamlit as st
 from core.errors import how_to_install
 from core.handles import abilities, browsing
 from core.handles.embeddings import Map
-from dashboard import controls, downloads, later, parts, photo_dialog, session
+from dashboard import controls, downloads, later, parts, photo_dialog, screen, session
 from dashboard.figures import embeddings as figures
 from dashboard.gallery import gallery
 from dashboard.text import md, message, words
@@ -28,7 +28,7 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
     column = [view.by] if view.by and view.by not in own else []
     by = controls.pills("Colour by", "colour", [*own, *column], default=[*column, ranks[max(len(ranks) - 3, 0)]][0])
     if not chart.has_umap() and find_spec("umap") and session.writable():
-        meaning = "The benchmark's method. It takes up to a minute, once."
+        meaning = "UMAP keeps neighbours together, so clusters stand out. It takes up to a minute, once."
         if st.button("Lay out with UMAP", icon=":material/scatter_plot:", help=meaning):
             with session.shown_errors(), st.spinner("Laying out"):
                 chart.has_umap(compute=True)
@@ -50,11 +50,12 @@ def choose() -> None:
 
 
 groups = chart.groups(rows, by, column=by in column)
-figure = figures.scatter(layout, rows, groups.map(words) if by == "band" else groups, by, ranks[-1], lasso["marked"])
+groups = groups.map(words) if by == "band" else groups
+figure = figures.scatter(layout, rows, groups, by, ranks[-1], lasso["marked"], narrow=screen.is_narrow())
 parts.chart(
     figure, key, named=downloads.stem(f"map-by-{by}"), on_select=choose, selection_mode=("lasso", "box", "points")
 )
-hint = "" if method == "UMAP" else " ARI and NMI need the UMAP layout."
+hint = "" if method == "UMAP" else " With UMAP, its clusters are also compared with the species."
 hint += f" {message(how_to_install('embeddings'))}" if hint and not find_spec("umap") else ""
 st.caption(f"{len(rows):,} specimens, laid out by {method}.{hint}")
 
@@ -70,5 +71,6 @@ parts.section(f"How well it follows the taxonomy, on {md(view.split or 'all spli
 if view.band or view.taxon or view.where:
     st.caption("These figures are for the whole map, with the specimens that the filters hide.")
 if row := later.result(Map.figures, chart, version=method):
-    parts.figures(row, ["mantel_r", "mantel_p", "ari", "nmi"])
+    parts.figures(row, ["mantel_r", "mantel_p", *["ari", "nmi"] * (method == "UMAP")])
+    st.caption("Mantel r is near 1 if relatives look alike to the model, and near 0 if kinship plays no part.")
 photo_dialog.show_if_asked((run, view.conf))

@@ -57,7 +57,7 @@ def show_board(group: Group, split: str, figures: Figures) -> None:
     if view.dataset:
         facts.append("own confidences" if conf is None else f"confidence {conf:.3g}")
         cap = max(row.get("max_detections", 0) for row in figures.rows)
-        how = f"cap {cap} an image" if cap else "classifiers on the labelled boxes"
+        how = f"up to {cap:,} boxes per image" if cap else "classifiers on the labelled boxes"
         facts += [] if abilities.skips(runs[0]) else [how]
     flag = f"runs cover different {scoreboard.item_noun(runs[0])}s" if len(set(sizes.values())) > 1 else ""
     flag = f"{group.unread:,} more to come" if group.unread else flag

@@ -132,7 +132,7 @@ def show_curves() -> None:
     rates = [*glossary.RATES[:-1], cost]
     against = f"Recall against {'empties skipped' if skips else 'false alarms'}"
     makers = {
-        "Against confidence": lambda: curves.against_confidence(shown, rates, words_of, stacked=screen.is_phone()),
+        "Against confidence": lambda: curves.against_confidence(shown, rates, words_of, stacked=screen.is_narrow()),
         against: lambda: curves.trade_off(shown, cost, "recall", words_of),
         "Precision against recall": lambda: curves.trade_off(shown, "recall", "precision", words_of),
     }

@@ -4,10 +4,10 @@ import pandas as pd
 import streamlit as st
 
 from core import Run
-from core.handles import abilities, scoreboard, summaries
+from core.handles import abilities, ecology, scoreboard, summaries
 from dashboard import controls, later, link, parts, scores, session
 from dashboard.figures import dots
-from dashboard.text import interval, md, message
+from dashboard.text import interval, md, message, slice_name
 
 _WEAK_A_PAGE = 5
 
@@ -38,7 +38,9 @@ def show_weak(rows: pd.DataFrame) -> None:
         own = rows[(rows[keys] == [split, column, name]).all(axis=1)]
         with cards.container(border=True):
             title, figures, way = st.columns([3, 7, 2], vertical_alignment="center")
-        title.markdown(f"**{md(column)} is {md(name)}**" + f"  \n:gray[in {md(split)}]" * (len(splits) > 1))
+        title.markdown(
+            f"**{md(column)} is {md(slice_name(column, name))}**" + f"  \n:gray[in {md(split)}]" * (len(splits) > 1)
+        )
         lines = [
             f"{md(row['figure'])} **{row['value']:.3f}** :gray[({interval(row['value_low'], row['value_high'])})] "
             f"against {row['overall']:.3f} overall; {row['excess']:,} of its {row['mistakes']:,} mistakes are extra"
@@ -59,6 +61,10 @@ def show_column(first: str) -> None:
         button = st.empty()
     if key is None or not scores.can_group(run, by):
         return
+    st.caption(
+        "Lines are 95% intervals, and a hollow dot rests on too little for one. The dashed line is the overall figure. "
+        "Click a row of the table for that slice's mistakes."
+    )
     tables = []
     for part in splits:
         sliced, (whole,) = scores.figures_when_ready(part, conf, by), part.metrics(conf).rows
@@ -71,7 +77,6 @@ def show_column(first: str) -> None:
         if drawn := next((own for own in (key, *keys) if own in rows and rows[own].notna().any()), None):
             parts.chart(dots.slices(rows, by, run.metric(drawn), whole[drawn]), f"slices-{whole['split']}")
         scores.slice_table(sliced, by)
-    st.caption("Whiskers are 95% intervals, and a hollow dot has none. Click a row for that slice's mistakes.")
     if len(tables) == len(splits):
         with button:
             parts.download(pd.concat(tables), "slices")
@@ -84,7 +89,7 @@ else:
     weakest = st.container()
     if run.columns:  # asked for first, since they are quicker
         parts.section("Every slice of a column")
-        show_column(run.columns[0])
+        show_column(ecology.site_column(run) or run.columns[0])
     with weakest:
         if (found := later.result(weak_slices, run, conf)) is None:
             st.info("Trying every slice of every column.", icon="spinner")

@@ -9,12 +9,15 @@ from core import Metric
 from core.handles import abilities, browsing, ecology, taxa
 from core.handles.taxa import Taxa
 from core.schema import glossary
+from core.schema.tables import TRAIN
 from core.schema.taxonomy import TRAINED
-from dashboard import confusions, controls, later, link, parts, photo_dialog, screen, session
+from dashboard import confusions, controls, filters, later, link, parts, photo_dialog, screen, session
 from dashboard.ecology import show_activity, show_calibration, show_sites
 from dashboard.figure_choice import figure_choice
 from dashboard.figures import taxonomy as figures
 from dashboard.text import is_italic, md
+
+_OF_TRAINING = ("Training counts", "Species")
 
 view = session.view()
 run, ranks = view.run, view.run.ranks
@@ -22,6 +25,7 @@ conf = None if view.conf == run.operating_conf else view.conf_for(run)
 parts.heading("Taxonomy", "How well the run does on each taxon, and what it takes for what.", run)
 bar = st.container(horizontal=True, vertical_alignment="bottom")
 names_taxa, on_photos = abilities.tells_taxa_apart(run), abilities.on_photos(run)
+together = f"On {md(', '.join(run.splits))} together. " * (on_photos and len(run.splits) > 1)
 
 
 def metric(key: str) -> Metric:
@@ -47,7 +51,7 @@ def is_latin(own: Taxa) -> bool:
 
 def basis(*, pooled: bool = True) -> str:
     """The splits and the confidences that the figures are for."""
-    said = f"On {md(', '.join(run.splits))} together. " * (pooled and on_photos and len(run.splits) > 1)
+    said = together * pooled
     if not abilities.takes_confidence(run):
         return said
     if not (saved := len(run.taxon_confs)):
@@ -68,13 +72,16 @@ def draw_table(own: Taxa) -> None:
     if rows.empty:
         st.info("Nothing that is labelled or named passes these filters.")
         return
-    said = basis() + "The run gives no names, so these say only what it finds. " * (not own.judges_names)
+    said = "The run gives no names, so these say only what it finds. " * (not own.judges_names)
     said += "An answer that stops at a higher rank counts as missed, not as wrong. " * abilities.abstains(run)
-    if own.judges_names and "band" in rows and (unseen := (rows["band"] != TRAINED).sum()):
-        said += f"{unseen:,} of these {len(rows):,} are in no training split, and come last. "
+    if own.judges_names and 0 < (unseen := rows["taxon"].isin(own.untrained()).sum()) < len(rows):
+        said += (
+            f"The last {unseen:,} of these {len(rows):,} are in no training split. The names given to them count "
+            "against the others' precision, unless you choose the band **trained** in the sidebar. "
+        )
     said += "The small numbers are 95% intervals. " * bool(rows.filter(regex="_low$").notna().any(axis=None))
     said += "Click a heading to sort"
-    st.caption(said + (", and a row for its confusions." if names_taxa else "."))
+    st.caption(basis() + said + (", and a row for its confusions." if names_taxa else "."))
 
     def open_taxon(name: str) -> None:
         link.change(show="Confusions", of=name, reported="true" if abilities.abstains(run) else None)
@@ -93,7 +100,7 @@ def draw_table(own: Taxa) -> None:
 
 def show_confusions() -> None:
     own = chosen_taxa()
-    confusions.show(own, bar, italic=is_latin(own))
+    confusions.show(own, bar, together, italic=is_latin(own))
 
 
 def species_and_figure() -> tuple[pd.DataFrame, list[str], str]:
@@ -121,18 +128,18 @@ def show_tree() -> None:
         by_count = controls.toggle("Size by specimens", "by_count")
     with chart:
         totals = taxa.totals(species, key)
-        parts.chart(figures.sunburst(totals, ranks, metric(key), equal=not by_count, small=screen.is_phone()), "tree")
+        parts.chart(figures.sunburst(totals, ranks, metric(key), equal=not by_count, small=screen.is_narrow()), "tree")
 
 
 def show_training() -> None:
     species, keys, key = species_and_figure()
     table = species[[*taxa.FACTS[1:], *keys]].dropna(axis=1, how="all")
     table = table.sort_values(key, kind="stable") if key in table else table
-    st.caption(f"{basis()}A larger dot has more specimens.")
     if species["training_images"].any():
+        st.caption(f"{basis()}A larger dot has more specimens.")
         parts.chart(figures.against_training(species, metric(key), ranks[-1]), "training")
     else:
-        st.caption("None of these is in a training split, so there are no training counts to set them against.")
+        st.caption(f"{basis()}None of these is in a training split, so there are no training counts.")
         table = table.drop(columns="training_images")
     parts.table(table, italic=["taxon"] if is_italic(ranks[-1]) else [], metric=metric)
     parts.download(table.rename(columns={"recall": "recall_any_name"}), "training-counts")
@@ -148,10 +155,12 @@ def show_bands() -> None:
     keys = [key for key in (*finding, *naming, *depth) if key in table]
     repeated = table["band"].duplicated(keep=False)
     named = table.assign(band=table["band"].mask(repeated, table["band"] + ", " + table["split"]))
-    parts.chart(figures.bands(named, list(map(metric, keys))), "bands")
+    st.caption(f"{basis(pooled=False)}{filters.about_bands(run)}")
+    parts.chart(figures.bands(named, list(map(metric, keys)), narrow=screen.is_narrow()), "bands")
     parts.table(table[["split", "band", "specimens", *keys, "small_sample"]], metric=metric)
 
 
+has_training = view.dataset is not None and TRAIN in view.dataset.roles.values()
 views = {
     "Table": (show_table, True),
     "Confusions": (show_confusions, names_taxa or not on_photos),
@@ -159,7 +168,7 @@ views = {
     "Activity": (lambda: show_activity(chosen_taxa(), basis(pooled=False)), on_photos and ecology.has_hours(run)),
     "Calibration": (lambda: show_calibration(run, view.conf), abilities.skips(run) and names_taxa),
     "Tree": (show_tree, len(ranks) > 1),
-    "Training counts": (show_training, on_photos),
+    "Training counts": (show_training, on_photos and (has_training or st.query_params.get("show") in _OF_TRAINING)),
     "Bands": (show_bands, abilities.has_bands(run)),
 }
 # Links may call the training counts "Species", and may leave out that they are of the tree.
@@ -177,6 +186,6 @@ if shown != "Confusions":
         link.put(parameter, None)
 views[shown][0]()
 if on_photos:
-    if len(ranks) == 1:
-        st.caption("For a tree, and results by genus or family, add the dataset with a taxonomy (`--taxonomy`).")
+    if len(ranks) == 1 and names_taxa and shown == "Table":
+        st.caption("For a tree, and results by genus or family, give a taxonomy when you add the dataset.")
     photo_dialog.show_if_asked((run, view.conf))

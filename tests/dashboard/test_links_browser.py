@@ -124,7 +124,7 @@ def test_a_budget_typed_without_enter_is_the_one_saved(serve, tab, bench):
     use = tab.get_by_role("button", name=re.compile("^Use .* and save it"))
     before = use.inner_text()
     idle(tab)
-    tab.get_by_label("At most, an image").fill("0.2")
+    tab.get_by_label("At most, per image").fill("0.2")
     use.click()
     expect(tab).not_to_have_url(re.compile(r"conf=0\.5(&|$)"))
     idle(tab)

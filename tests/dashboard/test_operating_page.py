@@ -5,6 +5,7 @@ import json
 import pytest
 
 from core import Workspace
+from core.handles import summaries
 from core.operations.audio import score_audio
 from core.store.catalogue import Store
 from tests.dashboard import audio_runs
@@ -39,6 +40,13 @@ def test_each_taxons_confidence_is_saved_shown_and_cleared(open_page, settled, s
     settled(app.button("clear").click().run())
     assert (run.taxon_confs, run.operating_conf, app.slider("conf").value) == ({}, 0, 0)
     assert "Saved:" not in text_of(app) and "read at saved thresholds" in text_of(app)
+
+
+def test_a_band_that_is_found_is_not_said_to_be_counted_as_none(bench):
+    run = bench.open_run("species")
+    point = run.within(split="iid_test").threshold(best_f1=True)
+    table = next(iter(summaries.operating_point(run, point).tables.values())).set_index("Part")["Count bias"]
+    assert table.isna().tolist() == [", " in part for part in table.index] and table.isna().any()
 
 
 def test_an_unbiased_count_is_a_goal_and_the_others_say_what_they_do_to_the_count(open_page, settled, bench):

@@ -10,6 +10,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from core.handles import browsing
+from dashboard.text import slice_name
 from tests import cases
 from tests.dashboard.test_pages import text_of
 
@@ -47,6 +48,12 @@ def test_group_by_gives_a_row_for_each_slice(open_page, shown, sites):
     columns = {own["key"]: own for own in json.loads(board.proto.json)["columns"]}
     marked = zip(columns["pond"]["values"], columns["run"]["values"], columns["recall"]["best"], strict=True)
     assert [(pond, run) for pond, run, best in marked if best] == [("marsh", "perfect")]
+
+
+def test_ranges_are_put_in_words():
+    names = [slice_name("size", own) for own in ("..22", "22..26.5", "46..")]
+    assert names == ["< 22 pixels", "22 to 26.5 pixels", "46 pixels or more"]
+    assert [slice_name("depth", own) for own in ("-5..0", "a..b", "..")] == ["-5 to 0", "a..b", ".."]
 
 
 def test_only_the_weak_slice_is_listed(open_page, sites):

@@ -65,6 +65,8 @@ def test_the_table_is_scikit_learns_report_of_all_splits_with_intervals(open_pag
     for key, values in zip(("precision", "recall", "f1", "labelled"), expected, strict=True):
         assert table[key].tolist() == pytest.approx(values)
     assert any(columns(app)["recall"]["bounds"])
+    new = (~table["taxon"].isin({name.split()[0] for name in bench.open_run("classifier")._task.tree.trained})).tolist()
+    assert new == sorted(new) and f"The last {sum(new)} of these {len(new)} are in no training split" in text_of(app)
 
 
 def test_saved_confidences_apply_only_at_the_runs_own(open_page, shown, bench):
@@ -95,6 +97,9 @@ def test_confusions_are_ranked_by_their_counts(open_page, shown, bench):
         bench.outcomes("species", "specimens", conf=0.1).query("outcome == 'misnamed'").value_counts(["taxon", "label"])
     )
     listed = shown(open_page("taxonomy", run="species", conf="0.1", show="Confusions"), "table")[0]
+    trained = bench.open_run("species")._task.tree.trained
+    assert (listed["trained"] == "yes").tolist() == listed["taxon"].isin(trained).tolist()
+    assert set(listed["trained"]) == {"yes", "no"}
     assert listed.set_index(["taxon", "taken_for"])["specimens"].to_dict() == counts.to_dict()
     assert listed["specimens"].is_monotonic_decreasing
 
@@ -209,6 +214,12 @@ def test_the_table_sorts_and_leads_to_a_confusions_specimens_and_a_lasso_outlast
     expect(heading).to_have_text(chosen)
     tab.get_by_test_id("stMain").get_by_text("Clear", exact=True).click()
     expect(heading).to_have_count(0)
+
+    tab.set_viewport_size({"width": 390, "height": 800})  # the legend then makes way for the map
+    tab.reload()
+    expect(tab.locator(".legend")).to_be_visible()
+    area, legend = (tab.locator(own).bounding_box() for own in (".nsewdrag", ".legend"))
+    assert area["width"] > 300 and legend["y"] >= area["y"] + area["height"] - 1
 
 
 @pytest.mark.parametrize(

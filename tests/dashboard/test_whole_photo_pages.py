@@ -68,6 +68,11 @@ def test_errors_and_the_sweep_count_what_the_tables_hold(workspace, tmp_path, op
     app = open_page("errors", level=level, conf="0.8")
     assert counts(app) == {key: own.sum() for key, own in expected.items()}
     assert "were not found" in app.info[0].value
+    named = scores >= 0.8
+    missed, extra = (held & ~named).sum(axis=1), (named & ~held).sum(axis=1)
+    listed = {own.key: own.label for own in open_page("taxonomy", level=level, conf="0.8", show="Confusions").button}
+    assert f"**{missed[extra == 0].sum()}**" in listed["pairs-none"]
+    assert f"**{extra[missed == 0].sum()}**" in listed["pairs-extra"]
     (sweep,) = shown(open_page("operating", level=level, conf="0.8"), "sweep")
     assert sweep["current"]["empties_skipped"] == sweep["columns"]["empties_skipped"][800] == expected["skipped"].sum()
     for own in sweep["losses"]["taxa"]:

@@ -158,7 +158,7 @@ class Identification(PhotoTask):
         return Figures(("rank",), rows, self.metric, ("auroc", "fpr_at_95tpr", "n_known", "n_unknown"))
 
     def further_figures(self, scope: Scope, *, intervals: bool) -> dict[str, Figures]:
-        return {"Known against unknown taxa, all splits": self.novelty(scope, intervals=intervals)}
+        return {"Trained against new taxa, all splits": self.novelty(scope, intervals=intervals)}
 
     def reference(self, conf: float | None = None, *, crowd: bool = False) -> dict[str, Any]:
         return classifier_report(self.dataset.truth, self.as_stored.answers(Scope(crowd=crowd)))

@@ -134,7 +134,7 @@ class Windows(Recorded):
 
     @property
     def nouns(self) -> Mapping[str, str]:
-        budgets = {"At most, an image": "At most, an hour"}
+        budgets = {"At most, per image": "At most, per hour"}
         return {**(budgets if self.is_hourly else {}), **super().nouns}
 
     def metric(self, key: str) -> Metric:
