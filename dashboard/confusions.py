@@ -85,9 +85,7 @@ def _show_list(own: Taxa, pairs: pd.DataFrame, nothing: str, italic: bool, of: s
         counts = {key: (name, int(pairs.loc[rows, "specimens"].sum())) for key, (name, rows) in kinds.items()}
         listed = pairs[kinds[kind := controls.counted("pairs", counts)][1]]
         if kind == "extra":
-            st.caption(
-                "These wrong names were given beside the right ones, or where nothing is labelled."
-            )
+            st.caption("These wrong names were given beside the right ones, or where nothing is labelled.")
     else:
         listed = pairs
     if pairs.empty:

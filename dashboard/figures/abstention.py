@@ -74,6 +74,7 @@ def reliability(tables: Mapping[str, pd.DataFrame], counted: str = "specimens") 
                 "y": own["accuracy"],
                 "customdata": own["count"],
                 "mode": "lines+markers",
+                "cliponaxis": False,
                 "line": {"color": palette.series(n), "dash": palette.DASHES[n % 5], "width": 1.5},
                 "marker": {"size": 4 + 12 * np.sqrt(own["count"] / max(table["count"].max(), 1))},
                 "hovertemplate": "Stated %{x:.2f}, right %{y:.2f}<br>%{customdata:,} " + html(counted),

@@ -78,7 +78,7 @@ def calibration(curve: pd.DataFrame, checks: pd.DataFrame, conf: float, wanted: 
     for key, name, colour, dash in (
         ("chance", "Chance of being right", palette.BLUE, "solid"),
         ("precision", "Precision from here up", palette.GREEN, "solid"),
-        ("precision_low", "Its lower bound", palette.faint(palette.GREEN, 0.45), "dot"),
+        ("precision_low", "Its lower bound", palette.GREEN, "dot"),
     ):
         line = {"color": colour, "dash": dash}
         figure.add_scatter(x=scores, y=curve[key], name=name, mode="lines", line=line, hovertemplate=hover)

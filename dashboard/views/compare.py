@@ -86,6 +86,10 @@ def differences(by: str | None = None, rank: str | None = None) -> pd.DataFrame 
     return rows
 
 
+def with_names(rows: pd.DataFrame) -> pd.DataFrame:
+    return rows.replace({"clearly_better": {"A": f"A: {a.name}", "B": f"B: {b.name}"}})
+
+
 def show_overall() -> None:
     if (rows := differences()) is None:
         return
@@ -94,7 +98,8 @@ def show_overall() -> None:
             f"**{md(split)}** &nbsp; :gray[{pair.held_at(str(split))} ]"
             + (" :orange-badge[small sample]" if own["small_sample"].any() else "")
         )
-        table, clear = pair.readable(own), own["clearly_better"].isin(["A", "B"]).any()
+        table = with_names(pair.readable(own))
+        clear = own["clearly_better"].isin(["A", "B"]).any()
         parts.table(table if clear else table.drop(columns="clearly_better"), sortable=False)
         even = ["Neither run is clearly better on any of these figures."] * (not clear)
         st.caption(md(" ".join([*even, pair.compared(str(split)), *pair.lacking_intervals(own)])))
@@ -134,7 +139,7 @@ def show_rows(rows: pd.DataFrame, name: str, labels: list[str], key: str, counts
     parts.chart(figure, "differences", named=downloads.stem(f"{key}-by-{name.strip().lower()}", **naming))
     renamed = {"a": "A", "b": "B", "low": "difference_low", "high": "difference_high"}
     columns = [name, "A", "B", "difference", "clearly_better", *counts, "small_sample"]
-    parts.table(rows.rename(columns=renamed), columns=columns, metric=pair.metric)
+    parts.table(with_names(rows).rename(columns=renamed), columns=columns, metric=pair.metric)
 
 
 def show_slices(by: str, rank: str | None = None) -> None:
@@ -193,7 +198,9 @@ def show_specimens() -> None:
         only_one("Only {} finds" if locates and not named else "Only {} gets", named=named),
         pair.specimens(),
     )
-    held = "".join(f" On {md(split)}: {pair.held_at(split)}." for split in pair.confs if locates or skips)
+    each = {split: pair.held_at(split) for split in pair.confs if locates or skips}
+    held = "".join(f" On {md(split)}: {own}." for split, own in each.items())
+    held = f" {each.popitem()[1]}." if len(set(each.values())) == 1 else held
 
     def both_answers(run: Run, row: captions.Row) -> captions.Lines:
         lines = captions.truth(run, row)
@@ -224,7 +231,7 @@ def show_gains() -> None:
         return
     with bar:
         key = controls.pills("Figure", "gain", ["ap", "ap50"], lambda own: pair.metric(own).label)
-    kind = "Per category" if pair.gains_are_by_category else "Class-agnostic"
+    kind = "Names must be right" if pair.gains_are_by_category else "Names play no part"
     st.caption(f"{kind}. A longer bar is a costlier kind of error. Causes interact, so the bars do not add up exactly.")
     for split, table in tables.items():
         st.markdown(f"**{md(split)}**")

@@ -130,7 +130,7 @@ def test_compare_names_the_better_run_and_says_why_the_other_misses(open_page, s
     cases.add(workspace, tmp_path, truth, cases.results([(*own, 0.9) for own in labels]), name="b")
     worse = [(*own, 0.2) for own in labels] + [(n, 1, (200, 200, 9, 9), 0.9) for n in range(1, 11)]
     cases.add(workspace, tmp_path, truth, cases.results(worse), name="a")
-    for run, better in (("b", "B"), ("a", "A")):
+    for run, better in (("b", "B: b"), ("a", "A: b")):
         table = shown(open_page("compare", run=run), "table")[0].set_index("figure")["clearly_better"]
         assert table[["Recall", "False alarms / image", "Max recall"]].tolist() == [better, better, ""]
     card = shown(open_page("compare", run="b", show="Specimens"), "gallery")[0]["cards"][0]

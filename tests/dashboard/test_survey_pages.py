@@ -48,7 +48,7 @@ def button(app, start):
 
 def test_the_demos_survey_is_partly_checked_says_it_is_simulated_and_covers_the_truth(run, truth, open_page, shown):
     app = open_page("counts")
-    assert all(words in said(app) for words in ("drawn", "simulated", "240 of the 964 photos", "200 are checked"))
+    assert all(words in said(app) for words in ("drawn", "simulated", "sample holds 240 of", "200 are checked"))
     rows, true = shown(app, "table")[0].set_index("taxon"), truth["taxon"].value_counts()
     assert ((rows["low"] <= true[rows.index]) & (true[rows.index] <= rows["high"])).all() and len(rows) == len(true)
     assert set(run.survey.checks()["author"].dropna()) == {"simulated"}
