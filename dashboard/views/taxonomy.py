@@ -77,7 +77,7 @@ def draw_table(own: Taxa) -> None:
     if own.judges_names and 0 < (unseen := rows["taxon"].isin(own.untrained()).sum()) < len(rows):
         said += (
             f"The last {unseen:,} of these {len(rows):,} are in no training split. The names given to them count "
-            "against the others' precision, unless you choose the band **trained** in the sidebar. "
+            "against the others' precision, unless you choose a split without them. "
         )
     said += "The small numbers are 95% intervals. " * bool(rows.filter(regex="_low$").notna().any(axis=None))
     said += "Click a heading to sort"
