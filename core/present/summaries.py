@@ -210,9 +210,8 @@ def operating_point(task: Task, point: dict[str, Any]) -> Summary:
     for name, own in point["splits"].items():
         parts.append({"Part": name + mark * (split in (None, name))} | _cells(own, metric, task.point_metrics))
         bands = {band: row for band, row in own["bands"].items() if row["specimens"]}
-        # A band's count goes by names, so for untrained taxa it is 0 at any confidence, however many are found.
         parts += [
-            {"Part": f"{name}, {band}"} | _cells(row | {"count_bias": None}, metric, task.point_metrics)
+            {"Part": f"{name}, {band}"} | _cells(row, metric, task.point_metrics)
             for band, row in bands.items()
             if len(bands) > 1
         ]

@@ -141,9 +141,12 @@ class Task(Settings):
         return None if scope.narrows_taxa else self.outcomes(scope, floor)
 
     def count_rates(self, scope: Scope, conf: float, design: Design) -> dict[str, Ratio]:
-        if (outcomes := self.counting(scope, conf)) is None:
-            return dict.fromkeys(glossary.COUNTING, Ratio(*np.zeros((2, design.units))))
-        return counts.evidence(outcomes, conf, design)
+        """Blank for a band of untrained taxa that it never names, whose count is 0 however many of them it finds."""
+        if (outcomes := self.counting(scope, conf)) is not None:
+            rates = counts.evidence(outcomes, conf, design)
+            if scope.band in (None, self.tree.bands[0]) or rates["count_bias"].top.any():
+                return rates
+        return dict.fromkeys(glossary.COUNTING, Ratio(*np.zeros((2, design.units))))
 
     @abstractmethod
     def figures(self, scope: Scope, conf: float) -> Row:

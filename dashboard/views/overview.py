@@ -29,7 +29,8 @@ def show_split(part: Run) -> None:
         facts += [f"{row['items']:,} {run.level}s", f"{row['empties']:,} of them empty"]
     else:
         facts += [f"{row[key]:,} {key}" for key in ("specimens", "images") if key in row]
-    facts += [f"confidence {conf:.3g}", *([f"cap {row['max_detections']} an image"] if "max_detections" in row else [])]
+    facts += [f"confidence {conf:.3g}"]
+    facts += [f"up to {row['max_detections']:,} boxes per image"] if "max_detections" in row else []
     # The sentences say it of their own split.
     parts.subtitle(split, facts + ["a small sample"] * (row["small_sample"] and split != judged))
     keys = scoreboard.headline(run, split)

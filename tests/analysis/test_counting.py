@@ -70,3 +70,20 @@ def test_another_goal_says_what_it_does_to_the_count(workspace, cards):
     short = 1 - (boxes[:, 2] >= workspace.threshold("run", max_false_alarms=0.2)["conf"]).sum() / len(truth)
     command = ["threshold", "run", "--max-false-alarms", "0.2", "--workspace", str(workspace.folder)]
     assert f"is {short:.0%} too low" in CliRunner().invoke(app, command).stdout
+
+
+def test_the_total_takes_no_box_on_a_crowd_and_a_taxon_takes_those_on_anothers(workspace, tmp_path):
+    one, crowd = (0, 0, 20, 20), (100, 100, 300, 300)
+    labels = cases.coco([(1, 1, one), (2, 2, one), (1, 1, crowd, 1)], images=2, categories=list("ab"))
+    within = [(1, taxon, (110 + 40 * n, 110, 20, 20), 0.9) for n, taxon in enumerate((1, 1, 2, 2, 2))]
+    cases.add(workspace, tmp_path, labels, cases.results([(1, 1, one, 0.9), (2, 2, one, 0.9), *within]))
+    assert workspace.metrics("run")[["count_bias", "count_mae", "ignored"]].to_numpy().tolist() == [[0, 0, 5]]
+    assert workspace.metrics("run", by="taxon")["count_bias"].tolist() == [0, 3]
+    said = CliRunner().invoke(app, ["metrics", "run", "--workspace", str(workspace.folder)]).stdout
+    assert "It counts 2 where the labels hold 2." in " ".join(said.split())
+
+
+def test_a_band_that_it_finds_and_never_names_has_no_count(bench):
+    row = bench.metrics("species", split="semantic_ood", band="near_genus").iloc[0]
+    assert row["found"] > 0 and np.isnan(row["count_bias"]) and np.isnan(row["count_mae"])
+    assert bench.metrics("species", split="semantic_ood")["count_bias"].notna().all()

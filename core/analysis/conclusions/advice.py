@@ -183,4 +183,4 @@ def _put_to_work(own: Subject) -> Conclusion:
     if not mistakes.ranked_causes(own):
         return Conclusion(NEXT, "Test it on harder data.", "It makes no mistake here, so these labels show no limit.")
     way = own.pointer("Review them", "review", "taxonlens dashboard")
-    return Conclusion(NEXT, "Review its surest mistakes.", detail, [way])
+    return Conclusion(NEXT, "Review its mistakes.", detail, [way])

@@ -24,7 +24,9 @@ def total_bias(own: Subject) -> tuple[Estimate, int, int] | None:
     task = own.task
     if own.stops_early or not own.has_precision:
         return None
-    by_name = task.by_name_is_defined and not own.is_untrained
+    # A detector's total goes without names, as in its figures, so that it takes no box on a crowd.
+    is_total = isinstance(task, Locates) and not own.scope.narrows_taxa
+    by_name = task.by_name_is_defined and not own.is_untrained and not is_total
     outcomes = own.named.outcomes if by_name else task.outcomes(own.scope, own.conf)
     bias = count_evidence(outcomes, own.conf, own.design)["count_bias"]
     estimate = estimates({"count_bias": bias}, task.named_metric, own.unit)["count_bias"]

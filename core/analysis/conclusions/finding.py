@@ -73,10 +73,7 @@ def _besides(own: Subject) -> str:
 def _of_named_boxes(own: Subject) -> str:
     anyhow, crowded = percent(own.figures["recall"]), own.figures.get("ignored", 0)
     more = f", and under any name it finds {anyhow}" * (anyhow != percent(own.rates["recall"].value))
-    harsh = (
-        f"Of its {crowded:,} boxes on labelled crowds only the misnamed are counted, which raises both the share that "
-        "is wrong and its count."
-    )
+    harsh = f"Of its {crowded:,} boxes on labelled crowds only the misnamed are judged, so more seem wrong."
     many = crowded >= max(_MANY_CROWDED, own.tally["false_alarms"] / 10)
     return sentences(f"A box with a wrong name counts as wrong{more}.", harsh * many)
 
@@ -84,8 +81,9 @@ def _of_named_boxes(own: Subject) -> str:
 def _of_boxes(own: Subject) -> str:
     rate = own.figures["false_alarms_per_image"]
     alarms = f"It gives {amount(rate)} false alarms an image." * bool(rate)
+    beside = f"On their images it also gives {counted(own.figures['false_alarms'], 'false alarm')}, of no taxon."
     return sentences(
-        alarms if own.has_precision else "A false alarm is of no taxon, so none is counted under this filter.",
+        alarms if own.has_precision else beside * bool(rate),
         "These taxa are in no training split, so names are not judged." * own.task.tells_taxa_apart,
     )
 

@@ -35,11 +35,11 @@ def main_cause(own: Subject) -> Conclusion | None:
     first, total = ranked[0], sum(each.count for each in ranked)
     lead = "Most of its mistakes are" if first.count > total / 2 else "Its commonest mistakes are"
     lead = "All its mistakes are" if first.count == total else lead
-    held = "such specimens" if own.thing == "specimen" else f"the {own.item}s that hold such a label"
+    held = "the chosen specimens" if own.thing == "specimen" else f"the {own.item}s that hold such a label"
     detail = sentences(
         f"They are {first.count:,} of its {total:,} mistakes." if first.count < total else f"It makes {total:,}.",
         *(f"Next come {each.words} ({each.count:,})." for each in ranked[1:2]),
-        f"These are its mistakes on {held}." * own.is_of_some_taxa,
+        f"Only its mistakes on {held} are counted." * own.is_of_some_taxa,
         "They are judged by where it stops, whatever the confidence."
         * bool(isinstance(own.task, Abstains) and own.conf),
         _unlabelled(own),

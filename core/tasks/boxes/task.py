@@ -59,6 +59,10 @@ class Detection(Glanced):
     def counts(self, scope: Scope, conf: float) -> dict[str, float]:
         return operating.at(self.outcomes(scope, conf), conf)
 
+    def counting(self, scope: Scope, floor: float = 0.0) -> operating.Outcomes | None:
+        """The total takes no box on a crowd, whatever its name, since the labels do not count the crowd either."""
+        return super().counting(scope, floor) if scope.narrows_taxa else self.outcomes(scope, floor)
+
     @lru_cache(4096)
     def figures(self, scope: Scope, conf: float) -> Row:
         row: Row = self._figures_without_conf(scope) | self.counts(scope, conf) | {"max_detections": self.cap}
