@@ -25,7 +25,7 @@ settings.load_profile("seeded")
 
 
 # With the tests outside these folders, they make two halves that take about as long.
-FIRST_HALF = {"dashboard", "store", "survey", "unlabelled"}
+FIRST_HALF = {"analysis", "audio", "dashboard", "store", "survey", "unlabelled"}
 
 
 @pytest.hookimpl(tryfirst=True)

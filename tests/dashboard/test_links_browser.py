@@ -81,7 +81,7 @@ def test_each_change_is_one_entry_and_back_restores_the_whole_view(serve, tab, b
             shows(tab, path, **view)
             if path == "/":
                 expect(tab.get_by_role("heading", level=1)).to_have_text(view["run"])
-                expect(tab.get_by_text(f"confidence {view['conf']} · cap").first).to_be_visible()
+                expect(tab.get_by_text(f"confidence {view['conf']} · up to").first).to_be_visible()
             elif "show" in view:
                 expect(tab.get_by_role("radio", name=view["show"])).to_be_checked()
     tab.evaluate("history.go(5)")  # straight to another page that has a choice of the same name

@@ -75,7 +75,9 @@ def test_bands_add_up_and_stored_figures_equal_those_worked_out_later(bench):
     ]
     assert sum(band["found"] for band in bands) == whole["found"] > 0
     same_as_far = bench.metrics("species", 0.4, taxon="Zeta").loc["semantic_ood"]
-    assert same_as_far.dropna().to_dict() == pytest.approx(bands[2].dropna().to_dict())
+    counts = ["count_bias", "count_mae"]  # A taxon that is never named is counted as 0, and its band is not counted.
+    assert same_as_far["count_bias"] == -1 and bands[2][counts].isna().all()
+    assert same_as_far.drop(counts).dropna().to_dict() == pytest.approx(bands[2].dropna().to_dict())
     per_species = bench.reference("species")["per_split"]["iid_test"]["per_species"]
     genus = bench.metrics("species", taxon="Alpha").loc["iid_test", "ap"]
     assert genus == pytest.approx(np.mean([per_species[key]["AP_50_95"] for key in "12"]))
