@@ -139,7 +139,7 @@ def test_a_confusion_cell_and_a_lasso_show_their_specimens(serve, tab, bench):
     expect(tab.locator(".card").first).to_be_visible()
 
     tab.goto(f"{url}/embeddings")
-    expect(tab.get_by_text("Mantel r")).to_be_visible()
+    expect(tab.get_by_text("Mantel r", exact=True)).to_be_visible()
     area = tab.locator(".nsewdrag").bounding_box()
     left, top, right, bottom = (
         area["x"] + 3,

@@ -196,7 +196,7 @@ def test_the_table_sorts_and_leads_to_a_confusions_specimens_and_a_lasso_outlast
         tab.reload()
 
     tab.goto(f"{url}/embeddings?run=classifier")
-    expect(tab.get_by_text("Mantel r")).to_be_visible()
+    expect(tab.get_by_text("Mantel r", exact=True)).to_be_visible()
     area = tab.locator(".nsewdrag").bounding_box()
     corners = [
         (area["x"] + x * area["width"], area["y"] + y * area["height"])
